@@ -1,0 +1,2 @@
+rw_library(rw_common . rw_proto PkgConfig::glib PkgConfig::hwloc PkgConfig::jansson m)
+rw_library(rw_rpc rpc rw_common ${GRPC_LIBRARY} ${GPR_LIBRARY})

@@ -1,0 +1,98 @@
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "common/error.h"
+
+char *rw_file_read(const char *path, size_t *size, GError **error)
+{
+    char *text = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_get_contents(path, &text, size, &cause))
+        g_set_error(error, RW_ERROR,
+                    cause->code == G_FILE_ERROR_NOENT ? RW_ERROR_NOT_FOUND : RW_ERROR_FAILED,
+                    "cannot read %s%s", path, strrchr(cause->message, ':') ?: "");
+    return text;
+}
+
+bool rw_write_all(int fd, const void *data, size_t size)
+{
+    for (const char *at = data; size > 0;) {
+        ssize_t written = write(fd, at, size);
+        if (written >= 0) {
+            at += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rw_file_poke(const char *path, const char *text, GError **error)
+{
+    rw_autofd int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0 || !rw_write_all(fd, text, strlen(text)))
+        return rw_fail_errno(error, "cannot write '%s' to %s", text, path);
+    return true;
+}
+
+/* g_file_set_contents_full would wait for the disk whenever the file exists. */
+bool rw_file_write(const char *path, const void *data, size_t size, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    rw_autofd int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd >= 0 && rw_write_all(fd, data, size) && rename(draft, path) == 0)
+        return true;
+    rw_set_errno_error(error, "cannot write %s", path);
+    unlink(draft);
+    return false;
+}
+
+bool rw_file_write_text(const char *path, const char *text, GError **error)
+{
+    return rw_file_write(path, text, strlen(text), error);
+}
+
+bool rw_file_write_message(const char *path, const void *message, GError **error)
+{
+    g_autoptr(GBytes) packed = rw_message_pack(message);
+    return rw_file_write(path, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), error);
+}
+
+void *rw_file_read_message(const char *path, const ProtobufCMessageDescriptor *type, GError **error)
+{
+    size_t size;
+    g_autofree char *data = rw_file_read(path, &size, error);
+    return data != NULL ? rw_message_unpack(type, data, size, error) : NULL;
+}
+
+bool rw_make_folder(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0700) == 0 || rw_fail_errno(error, "cannot create %s", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
+{
+    remove(path);
+    return 0;
+}
+
+void rw_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+char *rw_sibling_program(const char *name)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self != NULL ? self : "");
+    return g_build_filename(folder, name, NULL);
+}

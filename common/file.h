@@ -1,0 +1,26 @@
+/* Whole files, for state on disk and for the kernel's own. */
+#pragma once
+#include "common/message.h"
+
+/* NUL-terminated. Errors name the path, and a missing file is RW_ERROR_NOT_FOUND. */
+char *rw_file_read(const char *path, size_t *size, GError **error);
+
+/* One write to an existing file, as /sys and cgroups want it. errno is kept. */
+bool rw_file_poke(const char *path, const char *text, GError **error);
+
+/* Replaces a private file whole or not at all. It outlives the process, but not a power cut. */
+bool rw_file_write(const char *path, const void *data, size_t size, GError **error);
+bool rw_file_write_text(const char *path, const char *text, GError **error);
+bool rw_file_write_message(const char *path, const void *message, GError **error);
+void *rw_file_read_message(const char *path, const ProtobufCMessageDescriptor *type,
+                           GError **error);
+
+bool rw_write_all(int fd, const void *data, size_t size);
+
+/* Makes a private folder and its parents. */
+bool rw_make_folder(const char *path, GError **error);
+/* Removes what it can, following no link and crossing no mount. */
+void rw_remove_tree(const char *path);
+
+/* The path of another of our programs, which lie side by side. */
+char *rw_sibling_program(const char *name);

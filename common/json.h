@@ -1,0 +1,19 @@
+/* JSON for any message, derived from its definition.
+ *
+ * It differs from protobuf's own mapping where that would hinder people and scripts: names are as in
+ * the .proto, every field is present, enums are lower case, 64-bit integers are numbers, and `bytes`
+ * are a string when they are text, else {"base64": "..."}. */
+#pragma once
+#include <jansson.h>
+
+#include "common/message.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+json_t *rw_json_from_message(const void *message);
+
+/* Refuses unknown fields and values of the wrong type, naming the field. */
+void *rw_json_to_message(const ProtobufCMessageDescriptor *type, json_t *object, GError **error);
+
+/* Indented, without a final newline. */
+char *rw_json_format(const json_t *json);

@@ -1,0 +1,81 @@
+#include "common/options.h"
+
+#include "common/error.h"
+#include "common/units.h"
+
+static bool parse_ranks(Rw__Request *request, const char *text, GError **error)
+{
+    g_auto(GStrv) ends = g_strsplit(text, "..", 2);
+    if (ends[0] == NULL || !rw_parse_count(ends[0], RW_MAX_RANKS, &request->min_ranks, NULL) ||
+        !rw_parse_count(ends[ends[1] != NULL], RW_MAX_RANKS, &request->max_ranks, NULL))
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "'%s' is not a rank count from 1 to %d, or a range such as 2..16", text,
+                       RW_MAX_RANKS);
+    if (request->min_ranks > request->max_ranks)
+        return rw_fail(error, RW_ERROR_INVALID, "the range %s is reversed; write %u..%u", text,
+                       request->max_ranks, request->min_ranks);
+    return true;
+}
+
+static bool parse_prefer(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_count(text, RW_MAX_RANKS, &request->preferred_ranks, error);
+}
+
+static bool parse_cores(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_count(text, RW_MAX_CORES_PER_RANK, &request->cores_per_rank, error);
+}
+
+static bool parse_memory(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_bytes(text, &request->memory_per_rank, error);
+}
+
+static bool parse_time(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_duration(text, &request->time_limit, error);
+}
+
+static bool parse_text(char **field, const char *text, GError **error)
+{
+    rw_set_string(field, text);
+    return *text != '\0' || rw_fail(error, RW_ERROR_INVALID, "the value is empty");
+}
+
+static bool parse_sizes(Rw__Request *request, const char *text, GError **error)
+{
+    return parse_text(&request->sizes, text, error);
+}
+
+static bool parse_app(Rw__Request *request, const char *text, GError **error)
+{
+    return parse_text(&request->app, text, error);
+}
+
+static bool parse_batch(Rw__Request *request, const char *text, GError **error)
+{
+    return parse_text(&request->batch, text, error);
+}
+
+const RwRequestOption rw_request_options[] = {
+    {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
+     parse_ranks},
+    {"prefer", 0, "N", "The size that you would have picked; --time refers to it", parse_prefer},
+    {"sizes", 0, "RULE", "pow2, square, multiple:K, or a list such as 4,9,16", parse_sizes},
+    {"time", 't', "TIME", "End the job after this long, such as 90m (default: no limit)",
+     parse_time},
+    {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
+    {"batch", 0, "NAME", "The batch that the job belongs to", parse_batch},
+    {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
+    {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
+    {NULL},
+};
+
+bool rw_request_set_option(Rw__Request *request, const char *name, const char *text, GError **error)
+{
+    for (const RwRequestOption *option = rw_request_options; option->name != NULL; option++)
+        if (g_str_equal(option->name, name))
+            return option->parse(request, text, error);
+    return rw_fail(error, RW_ERROR_NOT_FOUND, "no such option");
+}

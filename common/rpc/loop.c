@@ -1,0 +1,87 @@
+/* One thread waits on gRPC's completion queue, and hands what completes to the main context. */
+#include "common/rpc/internal.h"
+
+typedef struct {
+    RwRpcDone done;
+    void *data;
+    bool ok;
+} Tag;
+
+/* gRPC itself is one per process. */
+static struct {
+    grpc_completion_queue *queue;
+    GThread *waiter;
+    unsigned pending;
+} loop;
+
+static gboolean deliver(gpointer data)
+{
+    g_autofree Tag *tag = data;
+    tag->done(tag->data, tag->ok);
+    loop.pending--;
+    return G_SOURCE_REMOVE;
+}
+
+static gpointer wait_for_completions(gpointer queue)
+{
+    for (;;) {
+        grpc_event event =
+            grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+        if (event.type == GRPC_QUEUE_SHUTDOWN)
+            return NULL;
+        Tag *tag = event.tag;
+        tag->ok = event.success != 0;
+        g_idle_add_full(G_PRIORITY_DEFAULT, deliver, tag, NULL);
+    }
+}
+
+void rw_rpc_start(void)
+{
+    grpc_init();
+    loop.queue = grpc_completion_queue_create_for_next(NULL);
+    loop.waiter = g_thread_new("grpc-queue", wait_for_completions, loop.queue);
+}
+
+void rw_rpc_stop(void)
+{
+    while (loop.pending > 0)
+        g_main_context_iteration(NULL, TRUE);
+    grpc_completion_queue_shutdown(loop.queue);
+    g_thread_join(loop.waiter);
+    grpc_completion_queue_destroy(loop.queue);
+    grpc_shutdown_blocking();
+}
+
+grpc_completion_queue *rw_rpc_queue(void)
+{
+    return loop.queue;
+}
+
+void *rw_rpc_tag(RwRpcDone done, void *data)
+{
+    loop.pending++;
+    return g_memdup2(&(Tag){done, data}, sizeof(Tag));
+}
+
+#define SETTING(name, number)                                                                      \
+    {                                                                                              \
+        GRPC_ARG_INTEGER, name, .value.integer = number                                            \
+    }
+
+const grpc_channel_args *rw_rpc_settings(void)
+{
+    static grpc_arg items[] = {
+        /* Or a second coordinator would share the port in silence. */
+        SETTING(GRPC_ARG_ALLOW_REUSEPORT, 0),
+        SETTING(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+        SETTING(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, RW_MAX_MESSAGE_BYTES),
+        /* A new connection must not inherit an earlier one's back-off: we keep our own. */
+        SETTING(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+        /* Notice a peer that vanished, and allow it to do the same on a quiet stream. */
+        SETTING(GRPC_ARG_KEEPALIVE_TIME_MS, 20000),
+        SETTING(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+        SETTING(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000),
+    };
+    static const grpc_channel_args settings = {G_N_ELEMENTS(items), items};
+    return &settings;
+}

@@ -1,0 +1,18 @@
+/* hwloc topologies of real, recorded and synthetic machines. */
+#pragma once
+#include "common/cpuset.h"
+
+typedef struct hwloc_topology RwTopology;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTopology, hwloc_topology_destroy)
+
+/* This machine, cut down to the CPUs and memory that this process may use. */
+RwTopology *rw_topology_discover(GError **error);
+RwTopology *rw_topology_from_xml(const char *xml, GError **error);
+/* Such as "package:2 numa:1 core:4 pu:2". Memory that the description leaves out is 0. */
+RwTopology *rw_topology_from_synthetic(const char *description, GError **error);
+
+/* With `cpus`, the topology is cut down to those, but keeps its memory and I/O devices. */
+char *rw_topology_to_xml(RwTopology *topology, const RwCpuSet *cpus);
+
+/* Cores, or hardware threads where the machine does not tell its cores. */
+int rw_topology_core_depth(RwTopology *topology);
