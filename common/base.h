@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 /* Declares `item` and loops it over a GPtrArray of `Type *`, which must hold no NULL. */
-#define RW_EACH(Type, item, array) RW_EACH_OF(Type, item, (array)->pdata, (array)->len)
+#define RW_EACH(Type, item, array) RW_EACH_OF (Type, item, (array)->pdata, (array)->len)
 #define RW_EACH_OF(Type, item, items, count)                                                       \
-    for (Type *item, **item##_at = (Type **)(items);                                               \
+    for (Type * item, **item##_at = (Type **)(items);                                              \
          (size_t)(item##_at - (Type **)(items)) < (count) && (item = *item##_at); item##_at++)
 
 /* A descriptor that closes at the end of its scope, unless it is -1 or taken by g_steal_fd. */

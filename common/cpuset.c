@@ -34,7 +34,8 @@ RwCpuSet *rw_cpuset_parse(const char *text, GError **error)
     g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
     for (char **range = ranges; *range != NULL; range++) {
         if (!add_range(set, *range)) {
-            g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "'%s' is not a list such as 0-3,8", text);
+            g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "'%s' is not a list such as 0-3,8",
+                        text);
             return NULL;
         }
     }

@@ -1,8 +1,8 @@
 /* JSON for any message, derived from its definition.
  *
- * It differs from protobuf's own mapping where that would hinder people and scripts: names are as in
- * the .proto, every field is present, enums are lower case, 64-bit integers are numbers, and `bytes`
- * are a string when they are text, else {"base64": "..."}. */
+ * It differs from protobuf's own mapping where that would hinder people and scripts: names are as
+ * in the .proto, every field is present, enums are lower case, 64-bit integers are numbers, and
+ * `bytes` are a string when they are text, else {"base64": "..."}. */
 #pragma once
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* Owning protobuf-c messages.
  *
- * A message from RW_NEW, rw_message_copy or rw_message_unpack owns all that it points to. One on the
- * stack only borrows, and is never freed. Strings are never NULL; a nested message may be. */
+ * A message from RW_NEW, rw_message_copy or rw_message_unpack owns all that it points to. One on
+ * the stack only borrows, and is never freed. Strings are never NULL; a nested message may be. */
 #pragma once
 #include <protobuf-c/protobuf-c.h>
 
@@ -49,7 +49,7 @@ void rw_message_replace(void *pointer_to_message, void *value);
 
 /* Declares `item` and loops it over a repeated field of messages or strings. */
 #define RW_EACH_FIELD(Type, item, message, field)                                                  \
-    RW_EACH_OF(Type, item, (message)->field, (message)->n_##field)
+    RW_EACH_OF (Type, item, (message)->field, (message)->n_##field)
 
 /* Replace a string field. Bytes that are not UTF-8 become U+FFFD. */
 void rw_set_string(char **field, const char *text);

@@ -40,8 +40,7 @@ RwTopology *rw_topology_from_xml(const char *xml, GError **error)
 /* hwloc makes up 1 GB for each NUMA node of a synthetic machine. */
 static void forget_memory(RwTopology *topology)
 {
-    hwloc_obj_t numa = NULL;
-    while ((numa = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, numa)) != NULL)
+    RW_EACH_NUMA_NODE (numa, topology)
         numa->attr->numanode.local_memory = 0;
 }
 

@@ -5,6 +5,10 @@
 typedef struct hwloc_topology RwTopology;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTopology, hwloc_topology_destroy)
 
+#define RW_EACH_NUMA_NODE(numa, topology)                                                          \
+    for (hwloc_obj_t numa = hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, 0); numa != NULL;  \
+         numa = numa->next_cousin)
+
 /* This machine, cut down to the CPUs and memory that this process may use. */
 RwTopology *rw_topology_discover(GError **error);
 RwTopology *rw_topology_from_xml(const char *xml, GError **error);

@@ -6,6 +6,8 @@
 #pragma once
 #include "common/message.h"
 
+#define RW_AGENT_METHOD "/rankwise.v1.Agent/Connect"
+
 typedef struct RwStream RwStream;
 typedef struct RwRpcServer RwRpcServer;
 
@@ -25,7 +27,7 @@ void rw_rpc_stop(void);
 void rw_stream_send(RwStream *stream, const void *message);
 void rw_stream_cancel(RwStream *stream);
 
-/* Client: calls `method`, such as "/rankwise.v1.Agent/Connect", on a connection of its own. If the
+/* Client: calls `method`, such as RW_AGENT_METHOD, on a connection of its own. If the
  * server cannot be reached, the stream closes with that error. */
 RwStream *rw_stream_connect(const char *address, const char *method,
                             const ProtobufCMessageDescriptor *incoming,

@@ -1,0 +1,16 @@
+/* A job's command, checked against the file system before any job is made of it. */
+#pragma once
+#include "common/message.h"
+
+/* Checks the command and fills in `program`, looking where mpirun would: on the job's PATH, then
+ * in its directory. Executes nothing. */
+bool rw_command_check(Rw__Command *command, GError **error);
+
+/* Fills in what the command implies and the request leaves out. `command` needs no arguments. */
+void rw_command_complete_request(const Rw__Command *command, Rw__Request *request);
+
+/* An executable file of this name on the job's PATH, or NULL. */
+char *rw_command_search_path(const Rw__Command *command, const char *name);
+
+/* As it would be typed in a shell. */
+char *rw_command_format(const Rw__Command *command);
