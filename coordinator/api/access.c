@@ -1,0 +1,47 @@
+#include "coordinator/api/access.h"
+
+#include <sys/random.h>
+
+#include "common/error.h"
+#include "common/file.h"
+
+#define SCHEME "Bearer "
+
+/* Digests are compared, so that the time it takes tells nothing of the token. */
+struct RwAccess {
+    char *digest;
+};
+
+RwAccess *rw_access_new(const char *token_path, GError **error)
+{
+    guchar secret[32];
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret) {
+        rw_set_errno_error(error, "cannot make a token");
+        return NULL;
+    }
+    g_autofree char *token = g_compute_checksum_for_data(G_CHECKSUM_SHA256, secret, sizeof secret);
+    if (!rw_file_write_text(token_path, token, error))
+        return NULL;
+    RwAccess *access = g_new(RwAccess, 1);
+    access->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    return access;
+}
+
+void rw_access_free(RwAccess *access)
+{
+    g_free(access->digest);
+    g_free(access);
+}
+
+const char *rw_access_identify(const RwAccess *access, const char *header, GError **error)
+{
+    if (header != NULL && g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) == 0) {
+        g_autofree char *digest =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, header + strlen(SCHEME), -1);
+        if (g_str_equal(digest, access->digest))
+            return g_get_user_name();
+    }
+    g_set_error(error, RW_ERROR, RW_ERROR_UNAUTHENTICATED,
+                "send 'Authorization: Bearer TOKEN' with the token from the state directory");
+    return NULL;
+}

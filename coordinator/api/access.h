@@ -1,0 +1,13 @@
+/* Who may call over the network: whoever can read the token in the state directory. */
+#pragma once
+#include "common/base.h"
+
+typedef struct RwAccess RwAccess;
+
+/* Writes a new token. An old one may have gone to whoever took a dead coordinator's port. */
+RwAccess *rw_access_new(const char *token_path, GError **error);
+void rw_access_free(RwAccess *access);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwAccess, rw_access_free)
+
+/* The user behind an Authorization header, which may be NULL. */
+const char *rw_access_identify(const RwAccess *access, const char *header, GError **error);

@@ -1,0 +1,120 @@
+/* The life of a call: begun, perhaps parked until the engine has taken a turn, and answered. */
+#include "coordinator/api/admin.h"
+
+#include "common/error.h"
+
+const RwMethod *rw_admin_find_method(const char *name, GError **error)
+{
+    for (const RwMethod *method = rw_admin_methods; method->name != NULL; method++)
+        if (g_str_equal(method->name, name))
+            return method;
+    g_set_error(error, RW_ERROR, RW_ERROR_UNIMPLEMENTED, "there is no method '%s'", name);
+    return NULL;
+}
+
+const ProtobufCMessageDescriptor *rw_method_request_type(const RwMethod *method)
+{
+    return protobuf_c_service_descriptor_get_method_by_name(&rw__admin__descriptor, method->name)
+        ->input;
+}
+
+void rw_call_clear(RwCall *call)
+{
+    if (call->admin != NULL)
+        g_hash_table_remove(call->admin->parked, call);
+    g_clear_handle_id(&call->timer, g_source_remove);
+    g_clear_pointer(&call->jobs, g_ptr_array_unref);
+    rw_message_clear(&call->request);
+    call->admin = NULL;
+}
+
+static void answer(RwCall *call, const void *reply, const GError *error)
+{
+    rw_call_clear(call);
+    call->answer(call, reply, error);
+}
+
+static void run(RwCall *call, RwHandler handler)
+{
+    g_autoptr(GError) error = NULL;
+    call->resume = NULL;
+    call->awaits_commit = false;
+    rw_auto void *reply = handler(call->admin, call, &error);
+    if (error != NULL)
+        rw_take_string(&error->message, g_strdup(error->message)); /* it may quote any bytes */
+    if (call->resume == NULL)
+        answer(call, reply, error);
+}
+
+void rw_admin_begin(RwAdmin *admin, RwCall *call)
+{
+    call->admin = admin;
+    call->timed_out = false;
+    call->jobs = g_ptr_array_new_with_free_func(g_free);
+    run(call, call->method->handle);
+}
+
+static gboolean on_timeout(gpointer data)
+{
+    RwCall *call = data;
+    call->timer = 0;
+    call->timed_out = true;
+    run(call, call->resume);
+    return G_SOURCE_REMOVE;
+}
+
+void *rw_call_park(RwCall *call, RwHandler resume, double seconds)
+{
+    call->resume = resume;
+    if (seconds > 0 && call->timer == 0)
+        call->timer = g_timeout_add((guint)(seconds * 1000), on_timeout, call);
+    g_hash_table_add(call->admin->parked, call);
+    return NULL;
+}
+
+void *rw_call_commit(RwCall *call, RwHandler resume)
+{
+    call->awaits_commit = true;
+    rw_engine_touch(call->admin->engine);
+    return rw_call_park(call, resume, 0);
+}
+
+static void resume_parked(RwAdmin *admin, const GError *error)
+{
+    g_autoptr(GList) calls = g_hash_table_get_keys(admin->parked);
+    for (const GList *item = calls; item != NULL; item = item->next) {
+        RwCall *call = item->data;
+        if (error == NULL)
+            run(call, call->resume);
+        else if (call->awaits_commit)
+            answer(call, NULL, error);
+    }
+}
+
+static void on_stored(const RwEffects *effects G_GNUC_UNUSED, void *admin)
+{
+    resume_parked(admin, NULL);
+}
+
+static void on_failed(const GError *error, void *admin)
+{
+    resume_parked(admin, error);
+}
+
+RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop)
+{
+    static const RwObserver observer = {on_stored, on_failed};
+    RwAdmin *admin = g_new(RwAdmin, 1);
+    *admin = (RwAdmin){engine, runner, loop, RW_NEW(status), g_hash_table_new(NULL, NULL)};
+    rw_set_string(&admin->status->version, RW_VERSION);
+    rw_engine_observe(engine, &observer, admin);
+    return admin;
+}
+
+void rw_admin_free(RwAdmin *admin)
+{
+    rw_engine_unobserve(admin->engine, admin);
+    g_hash_table_unref(admin->parked);
+    rw_message_free(admin->status);
+    g_free(admin);
+}

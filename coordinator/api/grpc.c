@@ -1,0 +1,79 @@
+/* The admin service over gRPC. */
+#include "common/error.h"
+#include "common/rpc/rpc.h"
+#include "coordinator/api/transports.h"
+
+#define SERVICE_PREFIX "/rankwise.v1.Admin/"
+
+struct RwGrpcApi {
+    RwAdmin *admin;
+    const RwAccess *access;
+    RwRpcServer *server;
+};
+
+typedef struct {
+    RwCall call;
+    RwAdmin *admin;
+    RwStream *stream;
+    bool begun;
+} Exchange;
+
+static void answer(RwCall *call, const void *reply, const GError *error)
+{
+    RwStream *stream = ((Exchange *)call)->stream;
+    if (reply != NULL)
+        rw_stream_send(stream, reply);
+    rw_stream_finish(stream, error);
+}
+
+static void on_request(RwStream *stream G_GNUC_UNUSED, const void *request, void *data)
+{
+    Exchange *exchange = data;
+    if (exchange->begun)
+        return;
+    exchange->begun = true;
+    exchange->call.request = rw_message_copy(request);
+    rw_admin_begin(exchange->admin, &exchange->call);
+}
+
+static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED, void *data)
+{
+    g_autofree Exchange *exchange = data;
+    rw_call_clear(&exchange->call);
+}
+
+static void on_call(RwStream *stream, const char *path, void *data)
+{
+    static const RwStreamHandler handler = {on_request, on_closed};
+    RwGrpcApi *api = data;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *header = rw_stream_header(stream, "authorization");
+    const char *user = rw_access_identify(api->access, header, &error);
+    const char *name =
+        g_str_has_prefix(path, SERVICE_PREFIX) ? path + strlen(SERVICE_PREFIX) : path;
+    const RwMethod *method = user != NULL ? rw_admin_find_method(name, &error) : NULL;
+    if (method == NULL) {
+        rw_stream_finish(stream, error);
+        return;
+    }
+    Exchange *exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){{method, user, .answer = answer}, api->admin, stream};
+    rw_stream_accept(stream, rw_method_request_type(method), &handler, exchange);
+}
+
+RwGrpcApi *rw_grpc_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error)
+{
+    g_autofree RwGrpcApi *api = g_new(RwGrpcApi, 1);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", port);
+    *api = (RwGrpcApi){admin, access, rw_rpc_server_new(address, on_call, api, error)};
+    if (api->server == NULL)
+        return NULL;
+    rw_set_printf(&admin->status->grpc_address, "127.0.0.1:%d", rw_rpc_server_port(api->server));
+    return g_steal_pointer(&api);
+}
+
+void rw_grpc_api_free(RwGrpcApi *api)
+{
+    rw_rpc_server_free(api->server);
+    g_free(api);
+}

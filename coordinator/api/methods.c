@@ -1,0 +1,219 @@
+/* What each method of the admin service does. */
+#include "common/error.h"
+#include "coordinator/api/admin.h"
+
+enum {
+    PAGE_JOBS = 500,
+    LONGEST_WAIT_SECONDS = 60,
+    MAX_KEY_BYTES = 255,
+};
+
+static RwCore *core_of(const RwAdmin *admin)
+{
+    return rw_engine_core(admin->engine);
+}
+
+static void *describe_own_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    return rw_engine_describe(admin->engine, call->jobs->pdata[0], error);
+}
+
+static void *commit_and_describe(RwCall *call, char *id)
+{
+    g_ptr_array_add(call->jobs, id);
+    return rw_call_commit(call, describe_own_job);
+}
+
+static char *find_earlier_submission(RwAdmin *admin, const char *key)
+{
+    if (*key == '\0')
+        return NULL;
+    const RwJob *job = rw_core_find_by_key(core_of(admin), key);
+    return job != NULL ? g_strdup(job->record->id)
+                       : rw_store_find_key(rw_engine_store(admin->engine), key);
+}
+
+static bool can_take(RwAdmin *admin, Rw__SubmitJobRequest *submission, GError **error)
+{
+    if (admin->stopping)
+        return rw_fail(error, RW_ERROR_REFUSED, "rankwise is being stopped");
+    if (strlen(submission->key) > MAX_KEY_BYTES)
+        return rw_fail(error, RW_ERROR_INVALID, "key: longer than %d bytes", MAX_KEY_BYTES);
+    if (submission->request == NULL)
+        submission->request = RW_NEW(request);
+    return admin->runner->prepare(admin->runner, submission, error) &&
+           rw_store_check_space(rw_engine_store(admin->engine), error);
+}
+
+static void *submit_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    Rw__SubmitJobRequest *submission = call->request;
+    char *earlier = find_earlier_submission(admin, submission->key);
+    if (earlier != NULL)
+        return commit_and_describe(call, earlier);
+    if (!can_take(admin, submission, error))
+        return NULL;
+
+    Rw__JobEvent__Submitted submitted = RW__JOB_EVENT__SUBMITTED__INIT;
+    submitted.owner = (char *)call->user;
+    submitted.key = submission->key;
+    submitted.request = submission->request;
+    submitted.command = submission->command;
+    const RwJob *job = rw_core_submit(core_of(admin), &submitted, rw_now(), error);
+    return job != NULL ? commit_and_describe(call, g_strdup(job->record->id)) : NULL;
+}
+
+static void *plan_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__PlanJobRequest *asked = call->request;
+    return rw_core_plan(core_of(admin), asked->request, rw_now(), error);
+}
+
+static void *get_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__JobRef *asked = call->request;
+    return rw_engine_describe(admin->engine, asked->id, error);
+}
+
+static GPtrArray *list_unfinished(RwAdmin *admin, uint64_t after)
+{
+    g_autoptr(GPtrArray) jobs = rw_core_list(core_of(admin));
+    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+    RW_EACH (RwJob, job, jobs)
+        if (job->serial > after && !rw_job_has_ended(job->record) && ids->len < PAGE_JOBS)
+            g_ptr_array_add(ids, g_strdup(job->record->id));
+    return ids;
+}
+
+static void *list_jobs(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__ListJobsRequest *asked = call->request;
+    guint64 after = 0;
+    if (*asked->after &&
+        !g_ascii_string_to_unsigned(asked->after, 10, 0, INT64_MAX, &after, NULL)) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "after: not the `next` of a page");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) ids =
+        asked->all ? rw_store_list_jobs(rw_engine_store(admin->engine), after, PAGE_JOBS)
+                   : list_unfinished(admin, after);
+    Rw__JobList *list = RW_NEW(job_list);
+    RW_EACH (char, id, ids) {
+        Rw__Job *job = rw_engine_describe(admin->engine, id, NULL);
+        if (job != NULL) /* one damaged record must not hide the rest */
+            RW_APPEND(list, jobs, job);
+    }
+    if (ids->len == PAGE_JOBS)
+        rw_set_string(&list->next, ids->pdata[ids->len - 1]);
+    return list;
+}
+
+static void *wait_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__WaitJobRequest *asked = call->request;
+    const RwJob *job = rw_core_find(core_of(admin), asked->id);
+    if (job == NULL || call->timed_out || rw_job_has_ended(job->record) ||
+        (asked->until_started && job->record->state == RW__JOB__STATE__RUNNING))
+        return rw_engine_describe(admin->engine, asked->id, error);
+    double seconds = asked->timeout_seconds > 0 ? asked->timeout_seconds : LONGEST_WAIT_SECONDS;
+    return rw_call_park(call, wait_job, MIN(seconds, LONGEST_WAIT_SECONDS));
+}
+
+static void *cancel_job(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUSED)
+{
+    const Rw__JobRef *asked = call->request;
+    RwJob *job = rw_core_find(core_of(admin), asked->id);
+    if (job != NULL)
+        rw_core_cancel(core_of(admin), job, rw_now());
+    return commit_and_describe(call, g_strdup(asked->id));
+}
+
+static void *read_log(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__ReadLogRequest *asked = call->request;
+    rw_auto Rw__Job *job = rw_engine_describe(admin->engine, asked->id, error);
+    return job != NULL ? admin->runner->read_log(admin->runner, job, asked->offset, error) : NULL;
+}
+
+static Rw__Node *describe_node(const RwNode *node)
+{
+    const RwMachine *machine = node->machine;
+    Rw__Node *shown = RW_NEW(node);
+    rw_set_string(&shown->name, node->name);
+    rw_take_string(&shown->cpus, rw_machine_format_cpus(machine, node->usable));
+    rw_take_string(&shown->free_cpus, rw_machine_format_cpus(machine, node->idle));
+    shown->online = node->online;
+    shown->cores = (uint32_t)node->capacity.cores;
+    shown->free_cores = (uint32_t)node->free.cores;
+    shown->numa_nodes = machine->n_domains;
+    shown->memory = machine->memory;
+    shown->enforcement = rw_message_copy(node->enforcement);
+    shown->sample = rw_message_copy(node->sample);
+    RW_EACH (RwJob, job, node->jobs)
+        RW_APPEND(shown, jobs, g_strdup(job->record->id));
+    return shown;
+}
+
+static void *list_nodes(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    const RwCluster *cluster = rw_core_cluster(core_of(admin));
+    Rw__NodeList *list = RW_NEW(node_list);
+    RW_EACH (RwNode, node, cluster->nodes)
+        RW_APPEND(list, nodes, describe_node(node));
+    return list;
+}
+
+static void *get_status(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    const RwCluster *cluster = rw_core_cluster(core_of(admin));
+    Rw__Status *status = rw_message_copy(admin->status);
+    RW_EACH (RwNode, node, cluster->nodes)
+        status->nodes_online += node->online;
+    return status;
+}
+
+static void *stop_once_idle(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUSED)
+{
+    if (rw_core_count(core_of(admin)) > 0)
+        return rw_call_park(call, stop_once_idle, 0);
+    Rw__StopReply *reply = RW_NEW(stop_reply);
+    RW_EACH (char, id, call->jobs)
+        RW_APPEND(reply, cancelled, g_strdup(id));
+    g_main_loop_quit(admin->loop);
+    return reply;
+}
+
+static void *stop(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__StopRequest *asked = call->request;
+    RwCore *core = core_of(admin);
+    size_t unfinished = rw_core_count(core), running = rw_core_cluster(core)->holders->len;
+    if (unfinished > 0 && !asked->force) {
+        g_set_error(error, RW_ERROR, RW_ERROR_REFUSED,
+                    "%zu job%s running and %zu queued; wait, or cancel them with --force", running,
+                    running == 1 ? " is" : "s are", unfinished - running);
+        return NULL;
+    }
+    admin->stopping = true;
+    g_autoptr(GPtrArray) jobs = rw_core_list(core);
+    RW_EACH (RwJob, job, jobs) {
+        if (!rw_job_has_ended(job->record))
+            g_ptr_array_add(call->jobs, g_strdup(job->record->id));
+        rw_core_cancel(core, job, rw_now());
+    }
+    return rw_call_commit(call, stop_once_idle);
+}
+
+const RwMethod rw_admin_methods[] = {
+    {"SubmitJob", "POST", "/v1/jobs", submit_job},
+    {"PlanJob", "POST", "/v1/plan", plan_job},
+    {"GetJob", "GET", "/v1/jobs/{id}", get_job},
+    {"ListJobs", "GET", "/v1/jobs", list_jobs},
+    {"WaitJob", "GET", "/v1/jobs/{id}/wait", wait_job},
+    {"CancelJob", "POST", "/v1/jobs/{id}/cancel", cancel_job},
+    {"ReadLog", "GET", "/v1/jobs/{id}/log", read_log},
+    {"ListNodes", "GET", "/v1/nodes", list_nodes},
+    {"GetStatus", "GET", "/v1/status", get_status},
+    {"Stop", "POST", "/v1/stop", stop},
+    {NULL},
+};

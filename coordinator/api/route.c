@@ -1,0 +1,101 @@
+#include "coordinator/api/route.h"
+
+#include "common/error.h"
+
+static bool matches(const char *route, const char *path, json_t *found)
+{
+    g_auto(GStrv) wanted = g_strsplit(route, "/", -1);
+    g_auto(GStrv) given = g_strsplit(path, "/", -1);
+    if (g_strv_length(wanted) != g_strv_length(given))
+        return false;
+    for (size_t i = 0; wanted[i] != NULL; i++) {
+        if (wanted[i][0] == '{') {
+            wanted[i][strlen(wanted[i]) - 1] = '\0';
+            if (json_object_set_new(found, wanted[i] + 1, json_string(given[i])) < 0)
+                return false;
+        } else if (!g_str_equal(wanted[i], given[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const RwMethod *rw_route_find(const char *verb, const char *path, json_t *parameters,
+                              GError **error)
+{
+    const RwMethod *other_verb = NULL;
+    for (const RwMethod *method = rw_admin_methods; method->name != NULL; method++) {
+        g_autoptr(json_t) found = json_object();
+        if (!matches(method->route, path, found))
+            continue;
+        if (g_str_equal(method->verb, verb)) {
+            json_object_update(parameters, found);
+            return method;
+        }
+        other_verb = method;
+    }
+    if (other_verb != NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_UNIMPLEMENTED, "use %s for %s", other_verb->verb,
+                    other_verb->route);
+    else
+        g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "no such path; try /v1/jobs");
+    return NULL;
+}
+
+/* A query has only text, so "true" and "5" are read as JSON unless the field is a string. */
+static json_t *typed(const ProtobufCMessageDescriptor *type, const char *name, json_t *text)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(type, name);
+    json_t *value = field != NULL && field->type != PROTOBUF_C_TYPE_STRING
+                        ? json_loads(json_string_value(text), JSON_DECODE_ANY, NULL)
+                        : NULL;
+    return value ?: json_incref(text);
+}
+
+void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *parameters,
+                       GError **error)
+{
+    const ProtobufCMessageDescriptor *type = rw_method_request_type(method);
+    json_error_t problem;
+    g_autoptr(json_t) object = body->len == 0 ? json_object()
+                                              : json_loadb((char *)body->data, body->len,
+                                                           JSON_REJECT_DUPLICATES, &problem);
+    if (object == NULL) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "the body is not JSON: line %d: %s",
+                    problem.line, problem.text);
+        return NULL;
+    }
+    const char *name;
+    json_t *text;
+    json_object_foreach (parameters, name, text)
+        json_object_set_new(object, name, typed(type, name, text));
+    return rw_json_to_message(type, object, error);
+}
+
+unsigned rw_route_http_status(const GError *error)
+{
+    switch (rw_error_code(error)) {
+    case RW_ERROR_INVALID:
+        return 400;
+    case RW_ERROR_UNAUTHENTICATED:
+        return 401;
+    case RW_ERROR_FORBIDDEN:
+        return 403;
+    case RW_ERROR_NOT_FOUND:
+        return 404;
+    case RW_ERROR_UNIMPLEMENTED:
+        return 405;
+    case RW_ERROR_REFUSED:
+    case RW_ERROR_CONFLICT:
+        return 409;
+    case RW_ERROR_NEVER_FITS:
+        return 422;
+    case RW_ERROR_UNAVAILABLE:
+        return 503;
+    case RW_ERROR_EXHAUSTED:
+        return 507;
+    default:
+        return 500;
+    }
+}

@@ -1,0 +1,21 @@
+/* The three ways to the admin service. Free each before the service. */
+#pragma once
+#include "coordinator/api/access.h"
+#include "coordinator/api/admin.h"
+
+/* For this user's CLI. */
+typedef struct RwLocalApi RwLocalApi;
+RwLocalApi *rw_local_api_new(RwAdmin *admin, const char *socket_path, GError **error);
+void rw_local_api_free(RwLocalApi *api);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwLocalApi, rw_local_api_free)
+
+/* Both listen on loopback, on any free port if given 0, and note their address in the status. */
+typedef struct RwGrpcApi RwGrpcApi;
+RwGrpcApi *rw_grpc_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error);
+void rw_grpc_api_free(RwGrpcApi *api);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwGrpcApi, rw_grpc_api_free)
+
+typedef struct RwRestApi RwRestApi;
+RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error);
+void rw_rest_api_free(RwRestApi *api);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwRestApi, rw_rest_api_free)

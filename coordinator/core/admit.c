@@ -1,0 +1,104 @@
+#include "coordinator/core/admit.h"
+
+#include "common/error.h"
+#include "common/options.h"
+#include "common/units.h"
+#include "coordinator/core/fit.h"
+
+enum {
+    MAX_NAME_BYTES = 255,
+    MAX_RULE_BYTES = 4096,
+};
+static const double MAX_TIME_LIMIT = 10 * 365 * 86400.0;
+
+static bool check_length(const char *field, const char *text, size_t most, GError **error)
+{
+    return strlen(text) <= most ||
+           rw_fail(error, RW_ERROR_INVALID, "%s: longer than %zu bytes", field, most);
+}
+
+static bool check_limits(const Rw__Request *request, GError **error)
+{
+    if (request->max_ranks > RW_MAX_RANKS)
+        return rw_fail(error, RW_ERROR_INVALID, "max_ranks: over %d", RW_MAX_RANKS);
+    if (request->cores_per_rank > RW_MAX_CORES_PER_RANK)
+        return rw_fail(error, RW_ERROR_INVALID, "cores_per_rank: over %d", RW_MAX_CORES_PER_RANK);
+    if (request->memory_per_rank >= RW_PLENTY)
+        return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
+    if (!(request->time_limit >= 0 && request->time_limit <= MAX_TIME_LIMIT))
+        return rw_fail(error, RW_ERROR_INVALID, "time_limit: not between 0 and 10 years");
+    return check_length("app", request->app, MAX_NAME_BYTES, error) &&
+           check_length("input", request->input, MAX_NAME_BYTES, error) &&
+           check_length("batch", request->batch, MAX_NAME_BYTES, error) &&
+           check_length("sizes", request->sizes, MAX_RULE_BYTES, error);
+}
+
+static bool check_range(const Rw__Request *request, GError **error)
+{
+    uint32_t min = request->min_ranks, max = request->max_ranks;
+    uint32_t preferred = request->preferred_ranks;
+    if (min > max)
+        return rw_fail(error, RW_ERROR_INVALID, "min_ranks: %u is above max_ranks, %u", min, max);
+    if (min == 0 && max > 0)
+        return rw_fail(error, RW_ERROR_INVALID, "min_ranks: needed with max_ranks");
+    if (preferred > 0 && max == 0)
+        return rw_fail(error, RW_ERROR_INVALID, "a preferred size needs a range to lie in");
+    if (preferred > 0 && (preferred < min || preferred > max))
+        return rw_fail(error, RW_ERROR_INVALID, "the preferred size, %u, lies outside %u..%u",
+                       preferred, min, max);
+    return true;
+}
+
+static uint32_t most_by_cores(const Rw__Request *request, const RwCluster *cluster)
+{
+    Rw__Request cores_only = *request;
+    cores_only.memory_per_rank = 0;
+    return rw_fit_most(&cores_only, cluster);
+}
+
+static bool never_fits(const Rw__Request *request, uint32_t ranks, const RwCluster *cluster,
+                       GError **error)
+{
+    const char *where = cluster->nodes->len == 1 ? "this machine" : "the cluster";
+    uint32_t by_cores = most_by_cores(request, cluster), each = request->cores_per_rank;
+    int64_t cores = rw_cluster_cores(cluster);
+
+    if (by_cores >= ranks)
+        return rw_fail(error, RW_ERROR_NEVER_FITS,
+                       "the job can never fit: it needs %u rank%s with %s of memory each, and %s "
+                       "has memory for %u",
+                       ranks, rw_plural(ranks), rw_bytes_text(request->memory_per_rank).text, where,
+                       rw_fit_most(request, cluster));
+    if (each > 1)
+        return rw_fail(error, RW_ERROR_NEVER_FITS,
+                       "the job can never fit: it needs %u rank%s of %u cores each, and %s, with "
+                       "%" G_GINT64_FORMAT " core%s, has room for %u",
+                       ranks, rw_plural(ranks), each, where, cores, rw_plural(cores), by_cores);
+    return rw_fail(error, RW_ERROR_NEVER_FITS,
+                   "the job can never fit: it needs %u core%s, and %s has %" G_GINT64_FORMAT, ranks,
+                   rw_plural(ranks), where, cores);
+}
+
+bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error)
+{
+    g_auto(RwSizes) sizes = {0};
+    request->cores_per_rank = MAX(request->cores_per_rank, 1);
+    if (!check_limits(request, error) || !check_range(request, error) ||
+        !rw_sizes_init(&sizes, MAX(request->min_ranks, 1), request->max_ranks ?: RW_MAX_RANKS,
+                       request->sizes, error))
+        return false;
+    if (cluster->nodes->len == 0)
+        return rw_fail(error, RW_ERROR_UNAVAILABLE, "no node has joined yet");
+
+    if (request->max_ranks == 0) {
+        uint32_t every = rw_sizes_floor(&sizes, most_by_cores(request, cluster));
+        sizes.min = sizes.max = every ?: rw_sizes_ceiling(&sizes, 1);
+        request->min_ranks = request->max_ranks = sizes.max;
+    }
+    uint32_t largest = rw_sizes_floor(&sizes, rw_fit_most(request, cluster));
+    if (largest == 0)
+        return never_fits(request, rw_sizes_ceiling(&sizes, 1), cluster, error);
+    if (request->preferred_ranks == 0)
+        request->preferred_ranks = largest;
+    return true;
+}

@@ -1,0 +1,82 @@
+#include "coordinator/core/cluster.h"
+
+RwCluster *rw_cluster_new(void)
+{
+    RwCluster *cluster = g_new(RwCluster, 1);
+    cluster->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)rw_node_free);
+    cluster->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    cluster->holders = g_ptr_array_new();
+    return cluster;
+}
+
+void rw_cluster_free(RwCluster *cluster)
+{
+    g_hash_table_unref(cluster->by_name);
+    g_ptr_array_unref(cluster->nodes);
+    g_ptr_array_unref(cluster->holders);
+    g_free(cluster);
+}
+
+RwNode *rw_cluster_find(const RwCluster *cluster, const char *name)
+{
+    return g_hash_table_lookup(cluster->by_name, name);
+}
+
+RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine,
+                        const RwCpuSet *reserved)
+{
+    RwNode *node = rw_cluster_find(cluster, name);
+    if (node == NULL) {
+        node = rw_node_new(name);
+        node->index = cluster->nodes->len;
+        g_ptr_array_add(cluster->nodes, node);
+        g_hash_table_insert(cluster->by_name, node->name, node);
+    }
+    rw_node_reset(node, machine, reserved);
+    node->online = true;
+    RW_EACH (RwJob, job, cluster->holders) {
+        const Rw__Share *share = rw_job_share_on(job, name);
+        if (share != NULL)
+            rw_node_claim(node, job, share);
+    }
+    return node;
+}
+
+static void each_share(RwCluster *cluster, RwJob *job,
+                       void (*visit)(RwNode *, RwJob *, const Rw__Share *))
+{
+    const Rw__Allocation *allocation = rw_job_allocation(job);
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        RwNode *node = rw_cluster_find(cluster, share->node);
+        if (node != NULL)
+            visit(node, job, share);
+    }
+}
+
+void rw_cluster_claim(RwCluster *cluster, RwJob *job)
+{
+    g_ptr_array_add(cluster->holders, job);
+    each_share(cluster, job, rw_node_claim);
+}
+
+void rw_cluster_release(RwCluster *cluster, RwJob *job)
+{
+    if (g_ptr_array_remove(cluster->holders, job))
+        each_share(cluster, job, rw_node_release);
+}
+
+int64_t rw_cluster_cores(const RwCluster *cluster)
+{
+    int64_t cores = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        cores += node->capacity.cores;
+    return cores;
+}
+
+int64_t rw_cluster_free_cores(const RwCluster *cluster)
+{
+    int64_t cores = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        cores += node->online ? node->free.cores : 0;
+    return cores;
+}

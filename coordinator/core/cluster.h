@@ -1,0 +1,27 @@
+/* The nodes, and the jobs that hold parts of them. */
+#pragma once
+#include "coordinator/core/job.h"
+#include "coordinator/core/node.h"
+
+typedef struct {
+    GPtrArray *nodes; /* of RwNode, by index */
+    GHashTable *by_name;
+    GPtrArray *holders; /* of RwJob, borrowed */
+} RwCluster;
+
+RwCluster *rw_cluster_new(void);
+void rw_cluster_free(RwCluster *cluster);
+
+RwNode *rw_cluster_find(const RwCluster *cluster, const char *name);
+
+/* Brings a node online, new or known, with whatever our jobs already hold on it. */
+RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine,
+                        const RwCpuSet *reserved);
+
+/* Of the job's allocation. A share on a node that has not joined yet is claimed when it does. */
+void rw_cluster_claim(RwCluster *cluster, RwJob *job);
+void rw_cluster_release(RwCluster *cluster, RwJob *job);
+
+/* Cores of every known node, and free ones of those that are online. */
+int64_t rw_cluster_cores(const RwCluster *cluster);
+int64_t rw_cluster_free_cores(const RwCluster *cluster);

@@ -1,0 +1,59 @@
+/* Every decision, and no I/O.
+ *
+ * The caller says what happened and when. The core changes its jobs only by events, which it also
+ * collects as effects. The caller stores those, acts on them, and then settles them. The daemon,
+ * `plan` and the tests all drive this same code. */
+#pragma once
+#include "coordinator/core/cluster.h"
+
+typedef struct RwCore RwCore;
+
+typedef struct {
+    GPtrArray *events;   /* of Rw__JobEvent, in order */
+    GPtrArray *profiles; /* of Rw__Profile: those that changed */
+    GHashTable *nodes;   /* a set of RwNode: those whose jobs changed */
+} RwEffects;
+
+/* New jobs are numbered from last_serial + 1. */
+RwCore *rw_core_new(uint64_t last_serial);
+void rw_core_free(RwCore *core);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwCore, rw_core_free)
+
+/* After a restart: profiles first, then unfinished jobs. Both take their message. */
+void rw_core_restore_profile(RwCore *core, Rw__Profile *profile);
+void rw_core_restore_job(RwCore *core, Rw__Job *record);
+
+/* Nodes join, go offline and are observed through the cluster. */
+RwCluster *rw_core_cluster(const RwCore *core);
+
+/* A job stays until the effects of its end are settled. */
+RwJob *rw_core_find(const RwCore *core, const char *id);
+RwJob *rw_core_find_by_key(const RwCore *core, const char *key);
+/* Oldest first. The array is the caller's, and the jobs are borrowed. */
+GPtrArray *rw_core_list(const RwCore *core);
+size_t rw_core_count(const RwCore *core);
+bool rw_core_has_queue(const RwCore *core);
+/* The job as a reply, with the reason why it waits. */
+Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now);
+
+/* Makes a job, or on error nothing at all. */
+RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, double now,
+                      GError **error);
+Rw__Plan *rw_core_plan(RwCore *core, const Rw__Request *request, double now, GError **error);
+
+/* These four do nothing where the job's state makes them moot, so reports may repeat. */
+void rw_core_started(RwCore *core, RwJob *job, double now);
+/* A queued job ends at once. Any other keeps its cores until its end is reported. */
+void rw_core_cancel(RwCore *core, RwJob *job, double now);
+/* For both, nothing of the job may be left on its cores. */
+void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now);
+void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now);
+
+/* Starts what should start. Call it after changes, and now and then while jobs wait. */
+void rw_core_schedule(RwCore *core, double now);
+
+const RwEffects *rw_core_effects(const RwCore *core);
+/* Drops the effects, and the jobs that have ended. */
+void rw_core_settle(RwCore *core);
+/* For when the effects cannot be stored: the jobs submitted among them never were. */
+void rw_core_retract_submissions(RwCore *core);

@@ -1,0 +1,164 @@
+#include "coordinator/core/explain.h"
+
+#include "common/units.h"
+#include "coordinator/core/fit.h"
+
+static void add_basis(GString *text, const RwCurve *curve)
+{
+    if (curve->basis == RW_BASIS_GUESS)
+        g_string_append(text, "; no run time is known yet");
+    else if (curve->basis == RW_BASIS_TIME_LIMIT)
+        g_string_append(text, ", going by its time limit");
+    else
+        g_string_append_printf(text, ", going by %u earlier run%s%s", curve->runs,
+                               rw_plural(curve->runs),
+                               curve->basis == RW_BASIS_OTHER_INPUTS ? " on other inputs" : "");
+}
+
+static void add_why_not_larger(GString *text, const RwSizing *sizing)
+{
+    const Rw__Decision__Option *chosen = rw_sizing_choice(sizing);
+    const Rw__Decision__Option *largest = &sizing->options[sizing->n_options - 1];
+    uint32_t queued = sizing->demand.queued;
+
+    if (largest->run_seconds >= chosen->run_seconds * 0.95 && sizing->crowded > 0)
+        g_string_append_printf(text, "other programs keep %u core%s busy", sizing->crowded,
+                               rw_plural(sizing->crowded));
+    else if (largest->run_seconds >= chosen->run_seconds * 0.95)
+        g_string_append_printf(text, "%u would be no faster", largest->ranks);
+    else if (queued > 0)
+        g_string_append_printf(text, "the %u other waiting job%s can put more cores to better use",
+                               queued, rw_plural(queued));
+    else if (largest->wait_seconds > chosen->wait_seconds)
+        g_string_append_printf(text, "it is not worth waiting for room for %u", largest->ranks);
+    else
+        g_string_append(text, "more would gain little, and other jobs are likely to come");
+}
+
+static char *explain_size(const RwJob *job, const RwSizing *sizing)
+{
+    const Rw__Decision__Option *chosen = rw_sizing_choice(sizing);
+    const RwSizes *sizes = &job->sizes;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u rank%s", chosen->ranks, rw_plural(chosen->ranks));
+    if (sizes->min == sizes->max)
+        return g_string_free(g_string_append(text, ", a fixed size"), FALSE);
+
+    g_string_append_printf(text, " of %u..%u: ", sizes->min, sizes->max);
+    if (sizing->n_options == 1)
+        g_string_append(text, "the only size that fits");
+    else if (sizing->chosen + 1 < sizing->n_options)
+        add_why_not_larger(text, sizing);
+    else if (sizing->demand.queued == 0)
+        g_string_append(text, "the fastest size, and no other job waits");
+    else
+        g_string_append(text, "the fastest size, and it makes good use of its cores");
+    if (job->curve.basis != RW_BASIS_GUESS)
+        g_string_append_printf(text, "; expected to take %s",
+                               rw_duration_text(chosen->run_seconds).text);
+    add_basis(text, &job->curve);
+    return g_string_free(text, FALSE);
+}
+
+static char *explain_place(const Rw__Allocation *allocation, const RwCluster *cluster)
+{
+    uint32_t cores = 0, numa_nodes = 0, busy_avoided = 0, busy_taken = 0;
+    bool confined = true;
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        const RwNode *node = rw_cluster_find(cluster, share->node);
+        g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(share->cpus, NULL);
+        g_autoptr(RwCpuSet) mems = rw_cpuset_parse(share->mems, NULL);
+        g_autoptr(RwCpuSet) taken = rw_machine_cores_of(node->machine, cpus);
+        RW_EACH_BIT (core, node->idle)
+            if (rw_node_core_is_busy(node, core))
+                ++*(hwloc_bitmap_isset(taken, core) ? &busy_taken : &busy_avoided);
+        cores += share->cores;
+        numa_nodes += (uint32_t)hwloc_bitmap_weight(mems);
+        confined = confined && share->confined;
+    }
+
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u whole core%s in %u NUMA node%s", cores, rw_plural(cores), numa_nodes,
+                    rw_plural(numa_nodes));
+    if (allocation->n_shares > 1)
+        g_string_append_printf(text, " of %zu nodes", allocation->n_shares);
+    if (numa_nodes > 1)
+        g_string_append(text, ", the fewest that will do");
+    g_string_append(text, confined ? ", whose memory holds the job" : ", preferring local memory");
+    if (busy_taken > 0)
+        g_string_append_printf(text, "; other programs are busy on %u of the cores", busy_taken);
+    else if (busy_avoided > 0)
+        g_string_append_printf(text, ", away from %u core%s that other programs keep busy",
+                               busy_avoided, rw_plural(busy_avoided));
+    return g_string_free(text, FALSE);
+}
+
+Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
+                                  const Rw__Allocation *allocation, const RwCluster *cluster)
+{
+    Rw__Decision *decision = RW_NEW(decision);
+    rw_take_string(&decision->why_size, explain_size(job, sizing));
+    rw_take_string(&decision->why_place, explain_place(allocation, cluster));
+    if (job->curve.basis == RW_BASIS_GUESS)
+        return decision;
+    decision->predicted_seconds = rw_sizing_choice(sizing)->run_seconds;
+    for (size_t i = 0; i < sizing->n_options; i++)
+        RW_APPEND(decision, options, rw_message_copy(&sizing->options[i]));
+    return decision;
+}
+
+static void add_shortage(GString *text, const RwJob *job, const RwCluster *cluster)
+{
+    uint32_t smallest = rw_sizes_ceiling(&job->sizes, 1), ranks = job->waiting.ranks ?: smallest;
+    RwRoom need = rw_fit_demand(rw_job_request(job), ranks), free = {0};
+    uint32_t fit = 0, offline = 0;
+    RW_EACH (RwNode, node, cluster->nodes) {
+        offline += !node->online;
+        if (node->online) {
+            free.cores += node->free.cores;
+            free.memory = MAX(free.memory, node->free.memory);
+            fit += rw_fit_ranks(rw_job_request(job), node, node->free);
+        }
+    }
+
+    g_string_append_printf(text, "%s %ld core%s, and %ld of %ld %s free",
+                           ranks > smallest ? "would finish sooner with" : "needs",
+                           (long)need.cores, rw_plural(need.cores), (long)free.cores,
+                           (long)rw_cluster_cores(cluster), free.cores == 1 ? "is" : "are");
+    if (free.cores >= need.cores && fit < ranks && need.memory > 0)
+        g_string_append_printf(
+            text, ", but it needs %s of memory, and %s is not promised to others",
+            rw_bytes_text(need.memory).text, rw_bytes_text(MAX(free.memory, 0)).text);
+    else if (free.cores >= need.cores && fit < ranks)
+        g_string_append(text, ", but scattered over too many nodes");
+    else if (fit >= ranks && job->waiting.behind > 0)
+        g_string_append_printf(text, ", but kept for job %" G_GUINT64_FORMAT, job->waiting.behind);
+    if (offline > 0)
+        g_string_append_printf(text, "; %u node%s offline", offline,
+                               offline == 1 ? " is" : "s are");
+}
+
+static bool rests_on_a_guess(const RwCluster *cluster)
+{
+    RW_EACH (RwJob, job, cluster->holders)
+        if (job->curve.basis == RW_BASIS_GUESS)
+            return true;
+    return false;
+}
+
+char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
+{
+    const RwWaiting *waiting = &job->waiting;
+    GString *text = g_string_new(NULL);
+    add_shortage(text, job, cluster);
+    if (waiting->position > 1)
+        g_string_append_printf(text, "; %u job%s ahead of it", waiting->position - 1,
+                               rw_plural(waiting->position - 1));
+    if (waiting->start_time > 0 && rests_on_a_guess(cluster))
+        g_string_append(text, "; no estimate, as a running job has no time limit or earlier run");
+    else if (waiting->start_time > 0)
+        g_string_append_printf(text, "; expected to start in %s %s",
+                               waiting->position > 1 ? "no less than" : "about",
+                               rw_duration_text(waiting->start_time - now).text);
+    return g_string_free(text, FALSE);
+}

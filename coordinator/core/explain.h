@@ -1,0 +1,9 @@
+/* Puts decisions into sentences, with their numbers. */
+#pragma once
+#include "coordinator/core/sizing.h"
+
+Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
+                                  const Rw__Allocation *allocation, const RwCluster *cluster);
+
+/* From what the last pass left in job->waiting. */
+char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now);

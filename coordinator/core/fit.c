@@ -1,0 +1,50 @@
+#include "coordinator/core/fit.h"
+
+#include "common/options.h"
+
+RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks)
+{
+    return (RwRoom){(int64_t)ranks * request->cores_per_rank,
+                    (int64_t)(ranks * request->memory_per_rank)};
+}
+
+uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *node G_GNUC_UNUSED, RwRoom room)
+{
+    int64_t ranks = room.cores / request->cores_per_rank;
+    if (request->memory_per_rank > 0)
+        ranks = MIN(ranks, room.memory / (int64_t)request->memory_per_rank);
+    return (uint32_t)MAX(ranks, 0);
+}
+
+uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster)
+{
+    uint64_t ranks = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        ranks += rw_fit_ranks(request, node, node->capacity);
+    return (uint32_t)MIN(ranks, RW_MAX_RANKS);
+}
+
+/* The tightest room that holds all that is wanted, else the largest. */
+static bool is_better(uint32_t room, uint32_t best, uint32_t wanted)
+{
+    return best < wanted ? room > best : room >= wanted && room < best;
+}
+
+bool rw_fit_fewest(const uint32_t *rooms, uint32_t count, uint32_t wanted, uint32_t *taken)
+{
+    memset(taken, 0, count * sizeof *taken);
+    while (wanted > 0) {
+        uint32_t best = 0, best_room = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            if (taken[i] == 0 && is_better(rooms[i], best_room, wanted)) {
+                best = i;
+                best_room = rooms[i];
+            }
+        }
+        if (best_room == 0)
+            return false;
+        taken[best] = MIN(best_room, wanted);
+        wanted -= taken[best];
+    }
+    return true;
+}

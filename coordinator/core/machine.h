@@ -1,0 +1,39 @@
+/* The fixed shape of a node: whole cores, grouped by the memory that is nearest to them. Nodes of
+ * one kind share a machine. */
+#pragma once
+#include "common/topology.h"
+
+typedef struct {
+    hwloc_obj_t object; /* its cpuset holds the sibling threads */
+    uint32_t domain;
+} RwCoreInfo;
+
+/* Usually one NUMA node. Cores with no memory of their own get the nearest nodes that have some. */
+typedef struct {
+    RwCpuSet *cores; /* indexes into RwMachine.cores, not CPUs */
+    RwCpuSet *mems;
+    uint64_t memory;
+} RwDomain;
+
+typedef struct {
+    RwTopology *topology;
+    RwCoreInfo *cores;
+    uint32_t n_cores;
+    RwDomain *domains;
+    uint32_t n_domains;
+    uint64_t memory; /* RW_PLENTY if the topology states none */
+} RwMachine;
+
+#define RW_PLENTY ((uint64_t)1 << 62)
+
+/* Takes the topology. */
+RwMachine *rw_machine_new(RwTopology *topology);
+RwMachine *rw_machine_ref(RwMachine *machine);
+void rw_machine_unref(RwMachine *machine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwMachine, rw_machine_unref)
+
+/* The cores that have a thread among `cpus`. */
+RwCpuSet *rw_machine_cores_of(const RwMachine *machine, const RwCpuSet *cpus);
+/* The CPUs of `cores` and the memory nearest to them, in list syntax. */
+char *rw_machine_format_cpus(const RwMachine *machine, const RwCpuSet *cores);
+char *rw_machine_format_mems(const RwMachine *machine, const RwCpuSet *cores);

@@ -1,0 +1,27 @@
+/* When room will come free, if running jobs end as predicted; and the one reservation, which later
+ * jobs may pass only if they do not delay it. Lives for one pass. */
+#pragma once
+#include "coordinator/core/cluster.h"
+
+typedef struct RwOutlook RwOutlook;
+
+RwOutlook *rw_outlook_new(const RwCluster *cluster, double now);
+void rw_outlook_free(RwOutlook *outlook);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwOutlook, rw_outlook_free)
+
+/* Fills `rooms`, by node, with the ranks that could start now and run for `seconds`, and returns
+ * their sum. `rooms` may be NULL. */
+uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
+                         uint32_t *rooms);
+
+/* Sets the wait of each option, which must be in rising order of size: INFINITY for one that needs
+ * a node that is offline. Returns whether the reservation put off any of them. */
+bool rw_outlook_set_waits(const RwOutlook *outlook, const Rw__Request *request,
+                          Rw__Decision__Option *options, size_t count);
+
+void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision__Option *option);
+/* The job that has the reservation, or NULL. */
+const RwJob *rw_outlook_reserved_for(const RwOutlook *outlook);
+
+/* Takes in a job that has just claimed its allocation. */
+void rw_outlook_add(RwOutlook *outlook, const RwJob *job);

@@ -1,0 +1,134 @@
+#include "coordinator/core/record.h"
+
+#include "common/error.h"
+
+static bool can_follow(const Rw__Job *record, const Rw__JobEvent *event)
+{
+    if (record->request == NULL)
+        return event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED &&
+               event->submitted->request != NULL;
+    switch (event->kind_case) {
+    case RW__JOB_EVENT__KIND_ALLOCATED:
+        return record->state == RW__JOB__STATE__QUEUED && event->allocated->allocation != NULL;
+    case RW__JOB_EVENT__KIND_STARTED:
+        return record->state == RW__JOB__STATE__STARTING;
+    case RW__JOB_EVENT__KIND_REQUEUED:
+    case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
+    case RW__JOB_EVENT__KIND_ENDED:
+        return !rw_job_has_ended(record);
+    default:
+        return false;
+    }
+}
+
+static void submit(Rw__Job *record, const Rw__JobEvent *event)
+{
+    rw_set_string(&record->id, event->job);
+    rw_set_string(&record->owner, event->submitted->owner);
+    rw_set_string(&record->key, event->submitted->key);
+    record->request = rw_message_copy(event->submitted->request);
+    record->command = rw_message_copy(event->submitted->command);
+    record->submit_time = event->time;
+}
+
+static void allocate(Rw__Job *record, const Rw__JobEvent__Allocated *allocated)
+{
+    RW_APPEND(record, allocations, rw_message_copy(allocated->allocation));
+    RW_REPLACE(record->decision, rw_message_copy(allocated->decision));
+    rw_set_string(&record->reason, "");
+    record->state = RW__JOB__STATE__STARTING;
+    record->ranks = allocated->allocation->ranks;
+    record->time_limit = allocated->allocation->time_limit;
+    record->attempt++;
+}
+
+static void requeue(Rw__Job *record, const char *reason)
+{
+    while (record->n_allocations > 0)
+        rw_message_free(record->allocations[--record->n_allocations]);
+    rw_message_clear(&record->decision);
+    rw_set_string(&record->reason, reason);
+    record->state = RW__JOB__STATE__QUEUED;
+    record->ranks = 0;
+    record->start_time = 0;
+}
+
+static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
+{
+    bool exited = outcome->has_exit_code_case == RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE;
+    if (exited) {
+        record->has_exit_code_case = RW__JOB__HAS_EXIT_CODE_EXIT_CODE;
+        record->exit_code = outcome->exit_code;
+    }
+    if (outcome->cancelled)
+        record->state = RW__JOB__STATE__CANCELLED;
+    else if (exited && outcome->exit_code == 0 && *outcome->reason == '\0')
+        record->state = RW__JOB__STATE__SUCCEEDED;
+    else
+        record->state = RW__JOB__STATE__FAILED;
+    rw_set_string(&record->reason, outcome->reason);
+    record->cancelling = false;
+    record->cpu_seconds = outcome->cpu_seconds;
+    record->end_time = time;
+}
+
+bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
+{
+    if (!can_follow(record, event))
+        return rw_fail(error, RW_ERROR_REFUSED, "event %d cannot follow the state '%s'",
+                       event->kind_case, rw_enum_name(&rw__job__state__descriptor, record->state));
+    switch (event->kind_case) {
+    case RW__JOB_EVENT__KIND_SUBMITTED:
+        submit(record, event);
+        break;
+    case RW__JOB_EVENT__KIND_ALLOCATED:
+        allocate(record, event->allocated);
+        break;
+    case RW__JOB_EVENT__KIND_STARTED:
+        record->state = RW__JOB__STATE__RUNNING;
+        record->start_time = event->time;
+        break;
+    case RW__JOB_EVENT__KIND_REQUEUED:
+        requeue(record, event->requeued->reason);
+        break;
+    case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
+        record->cancelling = true;
+        break;
+    default:
+        end(record, event->ended, event->time);
+    }
+    return true;
+}
+
+const Rw__Allocation *rw_record_allocation(const Rw__Job *record)
+{
+    return record->n_allocations > 0 ? record->allocations[record->n_allocations - 1] : NULL;
+}
+
+void rw_allocation_list_bindings(const Rw__Allocation *allocation, size_t *count,
+                                 Rw__Binding ***bindings)
+{
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        *bindings = g_renew(Rw__Binding *, *bindings, *count + share->n_bindings);
+        RW_EACH_FIELD (Rw__Binding, binding, share, bindings)
+            (*bindings)[(*count)++] = rw_message_copy(binding);
+    }
+}
+
+Rw__Job *rw_record_publish(const Rw__Job *record)
+{
+    Rw__Job shown = *record;
+    Rw__Command command;
+    shown.n_allocations = 0;
+    if (record->command != NULL) {
+        command = *record->command;
+        command.n_environment = 0;
+        command.n_limits = 0;
+        shown.command = &command;
+    }
+    Rw__Job *copy = rw_message_copy(&shown);
+    const Rw__Allocation *allocation = rw_record_allocation(record);
+    if (allocation != NULL)
+        rw_allocation_list_bindings(allocation, &copy->n_placement, &copy->placement);
+    return copy;
+}

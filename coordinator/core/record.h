@@ -1,0 +1,17 @@
+/* A job's record is the sum of its events. Live operation, restart and history all add them here.
+ */
+#pragma once
+#include "common/message.h"
+
+/* Start from RW_NEW(job). Refuses, changing nothing, an event that cannot follow those before. */
+bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error);
+
+/* The newest allocation, kept after the job ends. NULL while it is queued. */
+const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
+
+/* A copy that is fit for a reply: with its placement, and without its environment. */
+Rw__Job *rw_record_publish(const Rw__Job *record);
+
+/* Appends copies of the allocation's bindings to a `placement` field. */
+void rw_allocation_list_bindings(const Rw__Allocation *allocation, size_t *count,
+                                 Rw__Binding ***bindings);

@@ -1,0 +1,115 @@
+#include "coordinator/engine/engine.h"
+
+enum {
+    /* Time alone changes decisions: jobs overrun their estimates, and outside load moves. */
+    IDLE_TURN_MS = 1000
+};
+
+typedef struct {
+    const RwObserver *calls;
+    void *data;
+} Observer;
+
+struct RwEngine {
+    RwStore *store;
+    RwCore *core;
+    GArray *observers;
+    guint next_turn;
+    bool turn_is_due;
+    bool failing;
+};
+
+RwEngine *rw_engine_open(const char *database, GError **error)
+{
+    g_autoptr(RwStore) store = rw_store_open(database, error);
+    RwCore *core = store != NULL ? rw_store_load(store, error) : NULL;
+    if (core == NULL)
+        return NULL;
+    RwEngine *engine = g_new(RwEngine, 1);
+    *engine =
+        (RwEngine){g_steal_pointer(&store), core, g_array_new(FALSE, FALSE, sizeof(Observer))};
+    return engine;
+}
+
+void rw_engine_free(RwEngine *engine)
+{
+    g_clear_handle_id(&engine->next_turn, g_source_remove);
+    g_array_unref(engine->observers);
+    rw_core_free(engine->core);
+    rw_store_free(engine->store);
+    g_free(engine);
+}
+
+RwCore *rw_engine_core(const RwEngine *engine)
+{
+    return engine->core;
+}
+
+RwStore *rw_engine_store(const RwEngine *engine)
+{
+    return engine->store;
+}
+
+void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data)
+{
+    g_array_append_vals(engine->observers, &(Observer){observer, data}, 1);
+}
+
+void rw_engine_unobserve(RwEngine *engine, void *data)
+{
+    for (guint i = engine->observers->len; i-- > 0;)
+        if (g_array_index(engine->observers, Observer, i).data == data)
+            g_array_remove_index(engine->observers, i);
+}
+
+static void notify(RwEngine *engine, const GError *error)
+{
+    for (guint i = 0; i < engine->observers->len; i++) {
+        const Observer *observer = &g_array_index(engine->observers, Observer, i);
+        if (error == NULL)
+            observer->calls->stored(rw_core_effects(engine->core), observer->data);
+        else if (observer->calls->failed != NULL)
+            observer->calls->failed(error, observer->data);
+    }
+}
+
+static gboolean take_turn(gpointer data)
+{
+    RwEngine *engine = data;
+    g_autoptr(GError) error = NULL;
+    engine->next_turn = 0;
+    engine->turn_is_due = false;
+
+    rw_core_schedule(engine->core, rw_now());
+    if (rw_store_commit(engine->store, rw_core_effects(engine->core), &error)) {
+        notify(engine, NULL);
+        rw_core_settle(engine->core);
+    } else {
+        if (!engine->failing)
+            g_warning("cannot store jobs, and will keep trying: %s", error->message);
+        rw_core_retract_submissions(engine->core);
+        notify(engine, error);
+    }
+    engine->failing = error != NULL;
+    if (engine->next_turn == 0 && (engine->failing || rw_core_has_queue(engine->core)))
+        engine->next_turn = g_timeout_add(IDLE_TURN_MS, take_turn, engine);
+    return G_SOURCE_REMOVE;
+}
+
+void rw_engine_touch(RwEngine *engine)
+{
+    if (engine->turn_is_due)
+        return;
+    g_clear_handle_id(&engine->next_turn, g_source_remove);
+    engine->turn_is_due = true;
+    engine->next_turn = g_idle_add_full(G_PRIORITY_DEFAULT, take_turn, engine, NULL);
+}
+
+Rw__Job *rw_engine_describe(RwEngine *engine, const char *id, GError **error)
+{
+    const RwJob *job = rw_core_find(engine->core, id);
+    if (job != NULL)
+        return rw_core_describe(engine->core, job, rw_now());
+    rw_auto Rw__Job *record = rw_store_read_job(engine->store, id, error);
+    return record != NULL ? rw_record_publish(record) : NULL;
+}

@@ -1,0 +1,159 @@
+#include "coordinator/engine/fleet.h"
+
+#include "common/error.h"
+
+struct RwFleet {
+    RwEngine *engine;
+    RwRunner *runner;
+    GHashTable *agents;    /* RwNode -> Agent */
+    GHashTable *newcomers; /* a set of RwNode that await their first assignment */
+};
+
+typedef struct {
+    RwFleet *fleet;
+    RwStream *stream;
+    RwNode *node; /* NULL before the hello, and once a newer stream has taken over */
+} Agent;
+
+/* With the time of submission, because IDs start again if the database is lost. */
+static char *task_name(const RwJob *job)
+{
+    return g_strdup_printf("%s-%u-%.0f", job->record->id, rw_job_allocation(job)->number,
+                           job->record->submit_time * 1000);
+}
+
+static void take_report(Agent *agent, const Rw__Report *report)
+{
+    RwFleet *fleet = agent->fleet;
+    for (size_t i = 0; report != NULL && i < report->n_tasks; i++) {
+        const Rw__TaskStatus *status = report->tasks[i];
+        RwJob *job = rw_core_find(rw_engine_core(fleet->engine), status->job);
+        if (job == NULL || rw_job_share_on(job, agent->node->name) == NULL)
+            continue;
+        g_autofree char *name = task_name(job);
+        if (g_str_equal(name, status->name))
+            fleet->runner->task_reported(fleet->runner, job, agent->node, status);
+    }
+    rw_engine_touch(fleet->engine);
+}
+
+static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
+{
+    RwFleet *fleet = agent->fleet;
+    if (hello->epoch > rw_store_epoch(rw_engine_store(fleet->engine)))
+        return rw_fail(error, RW_ERROR_REFUSED, "a newer coordinator has replaced this one");
+    g_autofree char *xml = rw_bytes_to_string(hello->topology);
+    RwTopology *topology = rw_topology_from_xml(xml, error);
+    if (topology == NULL)
+        return rw_fail_within(error, "topology: ");
+
+    g_autoptr(RwMachine) machine = rw_machine_new(topology);
+    RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
+    agent->node = rw_cluster_join(cluster, hello->node, machine, NULL);
+    RW_REPLACE(agent->node->enforcement, rw_message_copy(hello->enforcement));
+    if (hello->sample != NULL)
+        rw_node_observe(agent->node, hello->sample);
+
+    Agent *earlier = g_hash_table_lookup(fleet->agents, agent->node);
+    if (earlier != NULL) {
+        earlier->node = NULL;
+        rw_stream_cancel(earlier->stream);
+    }
+    g_hash_table_insert(fleet->agents, agent->node, agent);
+    g_hash_table_add(fleet->newcomers, agent->node);
+    g_message("node %s joined with %u core%s", hello->node, machine->n_cores,
+              rw_plural(machine->n_cores));
+    take_report(agent, hello->report);
+    return true;
+}
+
+static void on_message(RwStream *stream, const void *received, void *data)
+{
+    const Rw__AgentMessage *message = received;
+    Agent *agent = data;
+    g_autoptr(GError) error = NULL;
+
+    if ((agent->node == NULL) != (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO))
+        g_set_error(&error, RW_ERROR, RW_ERROR_INVALID, "a stream opens with one hello");
+    else if (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO)
+        take_hello(agent, message->hello, &error);
+    else if (message->kind_case == RW__AGENT_MESSAGE__KIND_REPORT)
+        take_report(agent, message->report);
+    else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SAMPLE)
+        rw_node_observe(agent->node, message->sample);
+    if (error != NULL)
+        rw_stream_finish(stream, error);
+}
+
+/* A silent node is not an empty one: its jobs keep their cores until the agent says otherwise. */
+static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED, void *data)
+{
+    g_autofree Agent *agent = data;
+    if (agent->node == NULL)
+        return;
+    g_message("node %s is offline", agent->node->name);
+    agent->node->online = false;
+    g_hash_table_remove(agent->fleet->agents, agent->node);
+    rw_engine_touch(agent->fleet->engine);
+}
+
+void rw_fleet_serve(RwStream *stream, const char *method, void *fleet)
+{
+    static const RwStreamHandler handler = {on_message, on_closed};
+    if (!g_str_equal(method, RW_AGENT_METHOD)) {
+        rw_stream_finish(stream, &(GError){RW_ERROR, RW_ERROR_UNIMPLEMENTED, "no such method"});
+        return;
+    }
+    rw_stream_accept(stream, &rw__agent_message__descriptor, &handler,
+                     g_memdup2(&(Agent){fleet, stream}, sizeof(Agent)));
+}
+
+static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
+{
+    const RwNode *node = key;
+    RwFleet *fleet = data;
+    Agent *agent = g_hash_table_lookup(fleet->agents, node);
+    if (agent == NULL)
+        return;
+
+    rw_auto Rw__Assignment *assignment = RW_NEW(assignment);
+    assignment->epoch = rw_store_epoch(rw_engine_store(fleet->engine));
+    RW_EACH (RwJob, job, node->jobs) {
+        g_autofree char *name = task_name(job);
+        Rw__Task task = RW__TASK__INIT;
+        task.name = name;
+        task.job = job->record->id;
+        task.share = (Rw__Share *)rw_job_share_on(job, node->name);
+        task.ranks = job->record->ranks;
+        task.time_limit = job->record->time_limit;
+        task.stop = job->record->cancelling;
+        fleet->runner->fill_task(fleet->runner, job, &task);
+        RW_APPEND(assignment, tasks, rw_message_copy(&task));
+    }
+    rw_stream_send(agent->stream, assignment);
+}
+
+static void on_stored(const RwEffects *effects, void *data)
+{
+    RwFleet *fleet = data;
+    g_hash_table_foreach(effects->nodes, send_assignment, fleet);
+    g_hash_table_foreach(fleet->newcomers, send_assignment, fleet);
+    g_hash_table_remove_all(fleet->newcomers);
+}
+
+RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
+{
+    static const RwObserver observer = {on_stored};
+    RwFleet *fleet = g_new(RwFleet, 1);
+    *fleet = (RwFleet){engine, runner, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    rw_engine_observe(engine, &observer, fleet);
+    return fleet;
+}
+
+void rw_fleet_free(RwFleet *fleet)
+{
+    rw_engine_unobserve(fleet->engine, fleet);
+    g_hash_table_unref(fleet->agents);
+    g_hash_table_unref(fleet->newcomers);
+    g_free(fleet);
+}

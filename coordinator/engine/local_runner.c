@@ -1,0 +1,72 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "common/command.h"
+#include "common/error.h"
+#include "common/home.h"
+#include "coordinator/engine/runner.h"
+
+enum {
+    CHUNK_BYTES = 1 << 20
+};
+
+typedef struct {
+    RwRunner runner;
+    RwEngine *engine;
+} LocalRunner;
+
+static bool prepare(RwRunner *runner G_GNUC_UNUSED, Rw__SubmitJobRequest *submission,
+                    GError **error)
+{
+    if (!rw_command_check(submission->command, error))
+        return false;
+    rw_command_complete_request(submission->command, submission->request);
+    return true;
+}
+
+static void fill_task(RwRunner *runner G_GNUC_UNUSED, const RwJob *job, Rw__Task *task)
+{
+    if (job->record->state == RW__JOB__STATE__STARTING)
+        task->command = job->record->command;
+}
+
+static void task_reported(RwRunner *runner, RwJob *job, const RwNode *node G_GNUC_UNUSED,
+                          const Rw__TaskStatus *status)
+{
+    RwCore *core = rw_engine_core(((LocalRunner *)runner)->engine);
+    if (status->start_time > 0)
+        rw_core_started(core, job, status->start_time);
+    if (status->phase == RW__TASK_STATUS__PHASE__ENDED && status->outcome != NULL)
+        rw_core_ended(core, job, status->outcome, status->end_time);
+}
+
+static Rw__LogChunk *read_log(RwRunner *runner G_GNUC_UNUSED, const Rw__Job *job, uint64_t offset,
+                              GError **error)
+{
+    g_autofree char *path = rw_home_log_of(job->id);
+    rw_auto Rw__LogChunk *chunk = RW_NEW(log_chunk);
+    rw_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (job->start_time == 0 || (fd < 0 && errno == ENOENT))
+        return g_steal_pointer(&chunk);
+
+    chunk->data.data = g_malloc(CHUNK_BYTES);
+    ssize_t size = fd >= 0 ? pread(fd, chunk->data.data, CHUNK_BYTES, (off_t)offset) : -1;
+    if (size < 0) {
+        rw_set_errno_error(error, "cannot read the log of job %s", job->id);
+        return NULL;
+    }
+    chunk->data.len = (size_t)size;
+    return g_steal_pointer(&chunk);
+}
+
+static void free_runner(RwRunner *runner)
+{
+    g_free(runner);
+}
+
+RwRunner *rw_local_runner_new(RwEngine *engine)
+{
+    LocalRunner *local = g_new(LocalRunner, 1);
+    *local = (LocalRunner){{prepare, fill_task, task_reported, read_log, free_runner}, engine};
+    return &local->runner;
+}

@@ -1,0 +1,74 @@
+/* rankwise-coordinator: puts the layers together. */
+#include "common/daemon.h"
+#include "common/error.h"
+#include "common/home.h"
+#include "coordinator/api/transports.h"
+#include "coordinator/engine/fleet.h"
+
+typedef struct {
+    int grpc_port, rest_port;
+} Settings;
+
+static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner,
+                        GError **error)
+{
+    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+    g_autoptr(RwAdmin) admin = rw_admin_new(engine, runner, loop);
+    g_autoptr(RwAccess) access = rw_access_new(RW_HOME_TOKEN, error);
+    if (access == NULL)
+        return false;
+    g_autoptr(RwGrpcApi) grpc = rw_grpc_api_new(admin, access, settings->grpc_port, error);
+    if (grpc == NULL)
+        return false;
+    g_autoptr(RwRestApi) rest = rw_rest_api_new(admin, access, settings->rest_port, error);
+    if (rest == NULL)
+        return false;
+    g_autoptr(RwLocalApi) local = rw_local_api_new(admin, RW_HOME_ADMIN_SOCKET, error);
+    if (local == NULL)
+        return false;
+
+    g_message("serving REST on %s and gRPC on %s", admin->status->rest_address,
+              admin->status->grpc_address);
+    rw_daemon_run(loop);
+    return true;
+}
+
+/* Agents come in by a socket, not a port: another user could take the port of a dead coordinator
+ * and hand the agent commands. */
+static bool serve(const Settings *settings, GError **error)
+{
+    g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
+    if (engine == NULL)
+        return false;
+    g_autoptr(RwRunner) runner = rw_local_runner_new(engine);
+    g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
+    g_autoptr(RwRpcServer) agents =
+        rw_rpc_server_new("unix:" RW_HOME_AGENT_SOCKET, rw_fleet_serve, fleet, error);
+    return agents != NULL && serve_admin(settings, engine, runner, error);
+}
+
+static bool check_port(int port, GError **error)
+{
+    return (port >= 0 && port <= UINT16_MAX) ||
+           rw_fail(error, RW_ERROR_INVALID, "%d is not a port", port);
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    Settings settings = {0};
+    const GOptionEntry options[] = {
+        {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
+        {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    if (rw_daemon_init(&argv, "Queues, sizes and places MPI jobs. `rankwise up` starts it.",
+                       options, &error) &&
+        check_port(settings.grpc_port, &error) && check_port(settings.rest_port, &error) &&
+        rw_daemon_enter_home("coordinator", &error)) {
+        rw_rpc_start();
+        serve(&settings, &error);
+        rw_rpc_stop();
+    }
+    return rw_daemon_exit(error);
+}

@@ -1,0 +1,90 @@
+#include "coordinator/store/sql.h"
+
+#include <errno.h>
+
+#include "common/error.h"
+
+static bool fail(RwSql *sql, GError **error)
+{
+    int code = sqlite3_errcode(sql->db), number = sqlite3_system_errno(sql->db);
+    const char *path = sqlite3_db_filename(sql->db, "main") ?: "the database";
+    if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+        return rw_fail(error,
+                       number == ENOSPC || number == EDQUOT ? RW_ERROR_EXHAUSTED : RW_ERROR_FAILED,
+                       "%s: %s: %s", path, sqlite3_errmsg(sql->db), g_strerror(number));
+    return rw_fail(error, code == SQLITE_FULL ? RW_ERROR_EXHAUSTED : RW_ERROR_FAILED, "%s: %s",
+                   path, sqlite3_errmsg(sql->db));
+}
+
+static void finalize(gpointer statement)
+{
+    sqlite3_finalize(statement);
+}
+
+bool rw_sql_open(RwSql *sql, const char *path, GError **error)
+{
+    sql->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    if (sqlite3_open(path, &sql->db) != SQLITE_OK)
+        return fail(sql, error);
+    sqlite3_busy_timeout(sql->db, 2000);
+    return true;
+}
+
+void rw_sql_close(RwSql *sql)
+{
+    g_clear_pointer(&sql->statements, g_hash_table_unref);
+    sqlite3_close(g_steal_pointer(&sql->db));
+}
+
+bool rw_sql_script(RwSql *sql, const char *script, GError **error)
+{
+    return sqlite3_exec(sql->db, script, NULL, NULL, NULL) == SQLITE_OK || fail(sql, error);
+}
+
+static void bind_message(RwQuery *query, int index, const void *message)
+{
+    size_t size;
+    void *data = g_bytes_unref_to_data(rw_message_pack(message), &size);
+    sqlite3_bind_blob64(query, index, data, size, g_free);
+}
+
+RwQuery *rw_sql_query(RwSql *sql, const char *text, const char *types, ...)
+{
+    RwQuery *query = g_hash_table_lookup(sql->statements, text);
+    if (query == NULL) {
+        if (sqlite3_prepare_v2(sql->db, text, -1, &query, NULL) != SQLITE_OK)
+            return NULL;
+        g_hash_table_insert(sql->statements, (gpointer)text, query);
+    }
+    va_list values;
+    va_start(values, types);
+    for (int i = 0; types[i] != '\0'; i++) {
+        if (types[i] == 'i')
+            sqlite3_bind_int64(query, i + 1, va_arg(values, int64_t));
+        else if (types[i] == 's')
+            sqlite3_bind_text(query, i + 1, g_strdup(va_arg(values, const char *)), -1, g_free);
+        else
+            bind_message(query, i + 1, va_arg(values, const void *));
+    }
+    va_end(values);
+    return query;
+}
+
+bool rw_sql_next(RwSql *sql, RwQuery *query, GError **error)
+{
+    int result = query != NULL ? sqlite3_step(query) : SQLITE_ERROR;
+    return result == SQLITE_ROW || (result != SQLITE_DONE && fail(sql, error));
+}
+
+bool rw_sql_run(RwSql *sql, RwQuery *query, GError **error)
+{
+    g_autoptr(RwQuery) running = query;
+    return (running != NULL && sqlite3_step(running) == SQLITE_DONE) || fail(sql, error);
+}
+
+void *rw_sql_message(RwQuery *query, int column, const ProtobufCMessageDescriptor *type,
+                     GError **error)
+{
+    const void *data = sqlite3_column_blob(query, column);
+    return rw_message_unpack(type, data, (size_t)sqlite3_column_bytes(query, column), error);
+}

@@ -1,0 +1,32 @@
+/* SQLite with GError, and statements that are prepared once. */
+#pragma once
+#include <sqlite3.h>
+
+#include "common/message.h"
+
+typedef struct {
+    sqlite3 *db;
+    GHashTable *statements; /* by the address of their text */
+} RwSql;
+
+bool rw_sql_open(RwSql *sql, const char *path, GError **error);
+void rw_sql_close(RwSql *sql);
+
+/* Runs a script, and drops any rows. */
+bool rw_sql_script(RwSql *sql, const char *script, GError **error);
+
+/* A statement under way, which is reset at the end of its scope. */
+typedef sqlite3_stmt RwQuery;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwQuery, sqlite3_reset)
+
+/* `text` must be a literal. `types` has a letter for each parameter: i for int64_t, s for a string,
+ * m for a message. Returns NULL if the statement is bad, which the two below report. */
+RwQuery *rw_sql_query(RwSql *sql, const char *text, const char *types, ...);
+
+/* Steps to the next row. False at the end, and on error. */
+bool rw_sql_next(RwSql *sql, RwQuery *query, GError **error);
+/* Runs a statement that gives no rows, and resets it. */
+bool rw_sql_run(RwSql *sql, RwQuery *query, GError **error);
+
+void *rw_sql_message(RwQuery *query, int column, const ProtobufCMessageDescriptor *type,
+                     GError **error);

@@ -1,0 +1,260 @@
+#include "coordinator/store/store.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+
+#include "common/error.h"
+#include "coordinator/store/sql.h"
+
+enum {
+    FORMAT = 1,
+    /* A file that we delete when the disk fills, so that jobs can still end and be cancelled. */
+    BALLAST_BYTES = 512 << 10,
+    LEAST_FREE_BYTES = 128 << 10,
+};
+
+static const char SCHEMA[] =
+    "BEGIN;"
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, ended INTEGER NOT NULL);"
+    "CREATE INDEX unfinished ON jobs (id) WHERE NOT ended;"
+    "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
+    "CREATE INDEX events_of_job ON events (job);"
+    "CREATE TABLE profiles (app TEXT PRIMARY KEY, body BLOB NOT NULL);"
+    "CREATE TABLE coordinator (epoch INTEGER NOT NULL);"
+    "INSERT INTO coordinator VALUES (0);"
+    "PRAGMA user_version = 1;"
+    "COMMIT;";
+
+/* A short log is reused in place, and so needs no new space on a full disk. */
+static const char SETTINGS[] = "PRAGMA journal_mode = WAL;"
+                               "PRAGMA synchronous = FULL;"
+                               "PRAGMA wal_autocheckpoint = 96;";
+
+struct RwStore {
+    RwSql sql;
+    char *folder, *ballast;
+    bool has_ballast;
+    int64_t epoch;
+};
+
+static bool read_number(RwStore *store, const char *text, int64_t *number, GError **error)
+{
+    g_autoptr(RwQuery) query = rw_sql_query(&store->sql, text, "");
+    if (!rw_sql_next(&store->sql, query, error))
+        return false;
+    *number = sqlite3_column_int64(query, 0);
+    return true;
+}
+
+static bool set_up(RwStore *store, GError **error)
+{
+    RwSql *sql = &store->sql;
+    int64_t format;
+    if (!read_number(store, "PRAGMA user_version", &format, error))
+        return false;
+    if (format > FORMAT)
+        return rw_fail(error, RW_ERROR_REFUSED,
+                       "the database in %s has format %d, from a newer rankwise; this one reads %d",
+                       store->folder, (int)format, FORMAT);
+    /* The clock keeps the epoch rising even if the database is lost. */
+    return rw_sql_script(sql, SETTINGS, error) &&
+           (format > 0 || rw_sql_script(sql, SCHEMA, error)) &&
+           rw_sql_script(sql, "UPDATE coordinator SET epoch = max(epoch + 1, unixepoch())",
+                         error) &&
+           read_number(store, "SELECT coalesce(max(epoch), 0) FROM coordinator", &store->epoch,
+                       error);
+}
+
+static void drop_ballast(RwStore *store)
+{
+    unlink(store->ballast);
+    store->has_ballast = false;
+}
+
+RwStore *rw_store_open(const char *path, GError **error)
+{
+    g_autoptr(RwStore) store = g_new0(RwStore, 1);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    store->folder = g_path_get_dirname(absolute);
+    store->ballast = g_strconcat(absolute, "-ballast", NULL);
+    drop_ballast(store);
+    if (!rw_sql_open(&store->sql, path, error) || !set_up(store, error))
+        return NULL;
+    return g_steal_pointer(&store);
+}
+
+void rw_store_free(RwStore *store)
+{
+    rw_sql_close(&store->sql);
+    g_free(store->folder);
+    g_free(store->ballast);
+    g_free(store);
+}
+
+uint64_t rw_store_epoch(const RwStore *store)
+{
+    return (uint64_t)store->epoch;
+}
+
+static uint64_t free_bytes(const RwStore *store)
+{
+    struct statvfs disk;
+    if (statvfs(store->folder, &disk) < 0 || disk.f_blocks == 0)
+        return UINT64_MAX;
+    return (uint64_t)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
+}
+
+bool rw_store_check_space(RwStore *store, GError **error)
+{
+    uint64_t left = free_bytes(store);
+    if (left < LEAST_FREE_BYTES + (store->has_ballast ? 0 : BALLAST_BYTES))
+        return rw_fail(error, RW_ERROR_EXHAUSTED,
+                       "the disk is full: no space left for a new job in %s", store->folder);
+    if (!store->has_ballast) {
+        rw_autofd int fd = open(store->ballast, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        store->has_ballast = fd >= 0 && posix_fallocate(fd, 0, BALLAST_BYTES) == 0;
+    }
+    return true;
+}
+
+static int64_t serial_of(const char *id)
+{
+    gint64 serial = 0;
+    g_ascii_string_to_signed(id, 10, 1, G_MAXINT64, &serial, NULL);
+    return serial;
+}
+
+static bool mark_ended(RwSql *sql, int64_t job, GError **error)
+{
+    return rw_sql_run(sql, rw_sql_query(sql, "UPDATE jobs SET ended = 1 WHERE id = ?", "i", job),
+                      error);
+}
+
+static bool write_event(RwSql *sql, const Rw__JobEvent *event, GError **error)
+{
+    static const char add_job[] = "INSERT INTO jobs VALUES (?, nullif(?, ''), 0)";
+    static const char add_event[] = "INSERT INTO events (job, body) VALUES (?, ?)";
+    int64_t job = serial_of(event->job);
+    if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED &&
+        !rw_sql_run(sql, rw_sql_query(sql, add_job, "is", job, event->submitted->key), error))
+        return false;
+    if (event->kind_case == RW__JOB_EVENT__KIND_ENDED && !mark_ended(sql, job, error))
+        return false;
+    return rw_sql_run(sql, rw_sql_query(sql, add_event, "im", job, event), error);
+}
+
+static bool write_effects(RwSql *sql, const RwEffects *effects, GError **error)
+{
+    static const char set_profile[] = "REPLACE INTO profiles VALUES (?, ?)";
+    RW_EACH (Rw__JobEvent, event, effects->events)
+        if (!write_event(sql, event, error))
+            return false;
+    RW_EACH (Rw__Profile, profile, effects->profiles)
+        if (!rw_sql_run(sql, rw_sql_query(sql, set_profile, "sm", profile->app, profile), error))
+            return false;
+    return true;
+}
+
+static bool try_commit(RwSql *sql, const RwEffects *effects, GError **error)
+{
+    if (rw_sql_script(sql, "BEGIN IMMEDIATE", error) && write_effects(sql, effects, error) &&
+        rw_sql_script(sql, "COMMIT", error))
+        return true;
+    rw_sql_script(sql, "ROLLBACK", NULL);
+    return false;
+}
+
+bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (effects->events->len + effects->profiles->len == 0 ||
+        try_commit(&store->sql, effects, &cause))
+        return true;
+    if (cause->code != RW_ERROR_EXHAUSTED) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    drop_ballast(store);
+    return try_commit(&store->sql, effects, error);
+}
+
+Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error)
+{
+    g_autoptr(RwQuery) query = rw_sql_query(
+        &store->sql, "SELECT body FROM events WHERE job = ? ORDER BY serial", "i", serial_of(id));
+    rw_auto Rw__Job *record = RW_NEW(job);
+    g_autoptr(GError) cause = NULL;
+    while (cause == NULL && rw_sql_next(&store->sql, query, &cause)) {
+        rw_auto Rw__JobEvent *event = rw_sql_message(query, 0, &rw__job_event__descriptor, &cause);
+        if (event != NULL)
+            rw_record_apply(record, event, &cause);
+    }
+    if (cause != NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "the record of job %s is damaged: %s", id,
+                    cause->message);
+    else if (!g_str_equal(record->id, id) || record->request == NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no job '%s'", id);
+    else
+        return g_steal_pointer(&record);
+    return NULL;
+}
+
+static GPtrArray *collect_ids(RwStore *store, RwQuery *started, GError **error)
+{
+    g_autoptr(RwQuery) query = started;
+    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+    while (rw_sql_next(&store->sql, query, error))
+        g_ptr_array_add(ids, g_strdup((const char *)sqlite3_column_text(query, 0)));
+    return ids;
+}
+
+char *rw_store_find_key(RwStore *store, const char *key)
+{
+    g_autoptr(GPtrArray) ids = collect_ids(
+        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE key = ?", "s", key), NULL);
+    return ids->len > 0 ? g_ptr_array_steal_index(ids, 0) : NULL;
+}
+
+GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count)
+{
+    static const char page[] = "SELECT id FROM jobs WHERE id > ? ORDER BY id LIMIT ?";
+    return collect_ids(store, rw_sql_query(&store->sql, page, "ii", after, (int64_t)count), NULL);
+}
+
+static void load_profiles(RwStore *store, RwCore *core)
+{
+    g_autoptr(RwQuery) query = rw_sql_query(&store->sql, "SELECT body, app FROM profiles", "");
+    while (rw_sql_next(&store->sql, query, NULL)) {
+        Rw__Profile *profile = rw_sql_message(query, 0, &rw__profile__descriptor, NULL);
+        if (profile != NULL)
+            rw_core_restore_profile(core, profile);
+        else
+            g_warning("the profile of '%s' is damaged", sqlite3_column_text(query, 1));
+    }
+}
+
+RwCore *rw_store_load(RwStore *store, GError **error)
+{
+    int64_t last;
+    if (!read_number(store, "SELECT coalesce(max(id), 0) FROM jobs", &last, error))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) ids = collect_ids(
+        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE NOT ended", ""), &cause);
+    if (cause != NULL) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+
+    RwCore *core = rw_core_new((uint64_t)last);
+    load_profiles(store, core);
+    RW_EACH (char, id, ids) {
+        g_autoptr(GError) damage = NULL;
+        Rw__Job *record = rw_store_read_job(store, id, &damage);
+        if (record != NULL)
+            rw_core_restore_job(core, record);
+        else
+            g_warning("setting a job aside: %s", damage->message);
+    }
+    return core;
+}

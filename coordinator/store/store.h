@@ -1,0 +1,29 @@
+/* Jobs' events and apps' profiles, in SQLite. What a commit has returned survives a power cut. */
+#pragma once
+#include "coordinator/core/core.h"
+
+typedef struct RwStore RwStore;
+
+/* Refuses, untouched, a database that a newer release wrote. */
+RwStore *rw_store_open(const char *path, GError **error);
+void rw_store_free(RwStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwStore, rw_store_free)
+
+/* Higher at each opening. */
+uint64_t rw_store_epoch(const RwStore *store);
+
+/* A core with every profile and unfinished job. A damaged job is logged and set aside. */
+RwCore *rw_store_load(RwStore *store, GError **error);
+
+/* All of the effects or none. */
+bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error);
+
+/* Fails when the disk is too full for new jobs. What is left is kept for those already accepted. */
+bool rw_store_check_space(RwStore *store, GError **error);
+
+/* A job's record, or RW_ERROR_NOT_FOUND. */
+Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error);
+/* The ID of the job with this submitter's key, or NULL. */
+char *rw_store_find_key(RwStore *store, const char *key);
+/* Up to `count` IDs, in order, of the jobs after a serial. */
+GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count);
