@@ -1,0 +1,5 @@
+rw_library(rw_sensors sensors rw_common PkgConfig::numa)
+rw_library(rw_enforce enforce rw_common)
+rw_library(rw_launch launch rw_enforce rw_sensors)
+rw_program(rankwise-supervisor launch/supervisor rw_launch)
+rw_program(rankwise-agent . rw_launch rw_rpc)

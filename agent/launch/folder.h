@@ -1,0 +1,29 @@
+/* A task's folder, which the agent fills and a supervisor works from. While it exists, the task
+ * cannot start a second time. */
+#pragma once
+#include "common/message.h"
+#include "common/topology.h"
+
+#define RW_TASK_FILE "task"         /* an Rw__Task */
+#define RW_TASK_STATUS "status"     /* an Rw__TaskStatus, from before the program starts */
+#define RW_TASK_SOCKET "socket"     /* the supervisor listens here for as long as it lives */
+#define RW_TASK_TOPOLOGY "topology" /* XML, cut down to the task's cores */
+/* Links to what the task has elsewhere. Each may be missing. */
+#define RW_TASK_CGROUP "cgroup"
+#define RW_TASK_TMP "tmp"
+#define RW_TASK_SHM "shm"
+
+/* Marks every process of the task, with its name as the value. */
+#define RW_TASK_VARIABLE "RANKWISE_TASK"
+
+/* These take the task's name, and expect to be in the state directory. `file` may be NULL. */
+char *rw_folder_path(const char *task, const char *file);
+char *rw_folder_follow(const char *task, const char *link);
+void *rw_folder_read(const char *task, const char *file, const ProtobufCMessageDescriptor *type,
+                     GError **error);
+
+/* With a cgroup under `subtree`, unless that is NULL. */
+bool rw_folder_create(const Rw__Task *task, RwTopology *topology, const char *subtree,
+                      GError **error);
+/* With all that its links lead to. */
+void rw_folder_remove(const char *task);

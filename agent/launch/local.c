@@ -1,0 +1,111 @@
+#include "agent/launch/local.h"
+
+#include "agent/enforce/cgroup.h"
+#include "agent/enforce/subtree.h"
+#include "agent/launch/folder.h"
+#include "agent/launch/task.h"
+#include "common/home.h"
+
+typedef struct {
+    RwTaskHost host;
+    GHashTable *tasks; /* name -> RwTask */
+} Local;
+
+/* A task that runs unasked, as after a lost database, is left to finish. */
+static gboolean forget_if_done(gpointer name, gpointer task, gpointer assigned)
+{
+    if (g_hash_table_contains(assigned, name) ||
+        rw_task_status(task)->phase != RW__TASK_STATUS__PHASE__ENDED)
+        return FALSE;
+    rw_folder_remove(name);
+    return TRUE;
+}
+
+static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
+{
+    Local *local = (Local *)executor;
+    g_autoptr(GHashTable) assigned = g_hash_table_new(g_str_hash, g_str_equal);
+    RW_EACH_FIELD (Rw__Task, wanted, assignment, tasks) {
+        if (!rw_is_plain_name(wanted->name) || !rw_is_plain_name(wanted->job) ||
+            wanted->share == NULL) {
+            g_warning("ignoring a malformed task");
+            continue;
+        }
+        g_hash_table_add(assigned, wanted->name);
+        RwTask *task = g_hash_table_lookup(local->tasks, wanted->name);
+        if (task == NULL)
+            g_hash_table_insert(local->tasks, g_strdup(wanted->name),
+                                rw_task_start(&local->host, wanted));
+        else if (wanted->stop)
+            rw_task_stop(task);
+    }
+    g_hash_table_foreach_remove(local->tasks, forget_if_done, assigned);
+}
+
+static void tick_task(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data G_GNUC_UNUSED)
+{
+    rw_task_tick(task);
+}
+
+static void tick(RwExecutor *executor)
+{
+    g_hash_table_foreach(((Local *)executor)->tasks, tick_task, NULL);
+}
+
+static void add_status(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data)
+{
+    Rw__Report *report = data;
+    RW_APPEND(report, tasks, rw_message_copy(rw_task_status(task)));
+}
+
+static Rw__Report *report(RwExecutor *executor)
+{
+    Rw__Report *report = RW_NEW(report);
+    g_hash_table_foreach(((Local *)executor)->tasks, add_status, report);
+    return report;
+}
+
+static void free_local(RwExecutor *executor)
+{
+    g_autofree Local *local = (Local *)executor;
+    g_hash_table_unref(local->tasks);
+    if (local->host.subtree != NULL)
+        rmdir(local->host.subtree); /* the kernel refuses while a task is in it */
+    g_free(local->host.subtree);
+    rw_message_free(executor->enforcement);
+}
+
+static void choose_enforcement(RwTaskHost *host, const char *cgroup_parent)
+{
+    g_autofree char *home = g_get_current_dir();
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, home, -1);
+    g_autofree char *name = g_strdup_printf("rankwise-%.12s", digest);
+    g_autoptr(GError) error = NULL;
+    Rw__Enforcement *enforcement = host->executor.enforcement = RW_NEW(enforcement);
+
+    host->subtree = rw_subtree_open(cgroup_parent, name, &error);
+    if (host->subtree == NULL)
+        rw_set_string(&enforcement->reason, error->message);
+    else if (rw_cgroup_is_v2(host->subtree))
+        enforcement->kind = RW__ENFORCEMENT__KIND__CGROUP_V2;
+    else
+        enforcement->kind = RW__ENFORCEMENT__KIND__CGROUP_V1;
+}
+
+RwExecutor *rw_local_executor_new(RwTopology *topology, RwUsage *usage, const char *cgroup_parent)
+{
+    Local *local = g_new(Local, 1);
+    *local = (Local){
+        {{assign, tick, report, free_local}, topology, usage},
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rw_task_free),
+    };
+    choose_enforcement(&local->host, cgroup_parent);
+
+    g_autoptr(GDir) folders = g_dir_open(RW_HOME_TASKS, 0, NULL);
+    for (const char *name; folders != NULL && (name = g_dir_read_name(folders)) != NULL;) {
+        RwTask *task = rw_task_adopt(&local->host, name);
+        if (task != NULL)
+            g_hash_table_insert(local->tasks, g_strdup(name), task);
+    }
+    return &local->host.executor;
+}

@@ -1,0 +1,173 @@
+#include "agent/launch/supervisor/invocation.h"
+
+#include "agent/launch/folder.h"
+#include "common/file.h"
+
+/* Files of the task's folder. */
+#define MAP "map"
+#define ARGUMENTS "arguments"
+#define FIRST_FAILURE "first-failure"
+
+static char *absolute(const Rw__Task *task, const char *file)
+{
+    g_autofree char *path = rw_folder_path(task->name, file);
+    return g_canonicalize_filename(path, NULL);
+}
+
+static bool write_file(const Rw__Task *task, const char *file, const GString *text, GError **error)
+{
+    g_autofree char *path = rw_folder_path(task->name, file);
+    return rw_file_write(path, text->str, text->len, error);
+}
+
+static bool write_map(const Rw__Task *task, GError **error)
+{
+    const Rw__Share *share = task->share;
+    g_autoptr(GString) map = g_string_new(NULL);
+    if (task->command->launcher == RW__COMMAND__LAUNCHER__NONE)
+        g_string_printf(map, "0 %s %s\n", share->cpus, share->mems);
+    else
+        RW_EACH_FIELD (Rw__Binding, binding, share, bindings)
+            g_string_append_printf(map, "%u %s %s\n", binding->rank, binding->cpus, binding->mems);
+    return write_file(task, MAP, map, error);
+}
+
+/* In a file, because mpirun would read some of them as its own: a lone ":" for one. */
+static bool write_arguments(const Rw__Task *task, GError **error)
+{
+    const Rw__Command *command = task->command;
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (size_t i = 0; i <= command->n_arguments; i++) {
+        ProtobufCBinaryData word = i == 0 ? command->program : command->arguments[i - 1];
+        g_string_append_c(g_string_append_len(words, (char *)word.data, (gssize)word.len), '\0');
+    }
+    return write_file(task, ARGUMENTS, words, error);
+}
+
+static GStrv make_argv(const Rw__Task *task)
+{
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    g_autofree char *mpirun = rw_bytes_to_string(task->command->mpirun);
+    g_autofree char *shim = rw_sibling_program("rankwise-shim");
+    g_autofree char *ranks = g_strdup_printf("%u", task->ranks);
+    g_autofree char *host = g_strdup_printf("localhost:%u", task->ranks);
+    g_autofree char *map = absolute(task, MAP);
+    g_autofree char *arguments = absolute(task, ARGUMENTS);
+    g_autofree char *failure = absolute(task, FIRST_FAILURE);
+
+    if (task->command->launcher == RW__COMMAND__LAUNCHER__OPENMPI)
+        g_strv_builder_add_many(argv, mpirun, "-n", ranks, "--host", host, "--bind-to", "none",
+                                shim, "--rank-from", "OMPI_COMM_WORLD_RANK", NULL);
+    else if (task->command->launcher == RW__COMMAND__LAUNCHER__MPICH)
+        g_strv_builder_add_many(argv, mpirun, "-n", ranks, "-hosts", "localhost", shim,
+                                "--rank-from", "PMI_RANK", "--first-failure", failure, NULL);
+    else
+        g_strv_builder_add(argv, shim);
+    g_strv_builder_add_many(argv, "--map", map, "--arguments", arguments, NULL);
+    return g_strv_builder_end(argv);
+}
+
+static void set(RwInvocation *invocation, const char *name, const char *value)
+{
+    if (value != NULL)
+        invocation->environment = g_environ_setenv(invocation->environment, name, value, TRUE);
+}
+
+static void set_number(RwInvocation *invocation, const char *name, uint32_t number)
+{
+    g_autofree char *value = g_strdup_printf("%u", number);
+    set(invocation, name, value);
+}
+
+static bool has(const RwInvocation *invocation, const char *name)
+{
+    return g_environ_getenv(invocation->environment, name) != NULL;
+}
+
+static bool has_fabric(void)
+{
+    static const char *const classes[] = {"/sys/class/infiniband", "/sys/class/cxi"};
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++) {
+        g_autoptr(GDir) devices = g_dir_open(classes[i], 0, NULL);
+        if (devices != NULL && g_dir_read_name(devices) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool chooses_own_transport(const RwInvocation *invocation)
+{
+    g_autofree char *file = g_build_filename(
+        g_environ_getenv(invocation->environment, "HOME") ?: "/", ".openmpi/mca-params.conf", NULL);
+    return has(invocation, "OMPI_MCA_mtl") || has(invocation, "OMPI_MCA_pml") ||
+           access(file, F_OK) == 0;
+}
+
+/* For our own mpirun, and for any that a script runs. */
+static void set_for_open_mpi(RwInvocation *invocation, const Rw__Task *task)
+{
+    /* Concurrent mpiruns race over a shared session folder, and killed ranks leave files behind. */
+    g_autofree char *tmp = rw_folder_follow(task->name, RW_TASK_TMP);
+    g_autofree char *shm = rw_folder_follow(task->name, RW_TASK_SHM);
+    set(invocation, "OMPI_MCA_orte_tmpdir_base", tmp);
+    set(invocation, "PRTE_MCA_prte_tmpdir_base", tmp);
+    set(invocation, "OMPI_MCA_btl_vader_backing_directory", shm);
+    if (geteuid() == 0) {
+        set(invocation, "OMPI_ALLOW_RUN_AS_ROOT", "1");
+        set(invocation, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+    }
+    /* Merely loading these costs each start 0.2 s, and without their hardware they are not used. */
+    if (!has_fabric() && !chooses_own_transport(invocation))
+        set(invocation, "OMPI_MCA_mtl", "^psm,psm2,ofi");
+}
+
+/* A script hides which MPI its program uses. These make the other MPI fail in MPI_Init, quoting the
+ * value, rather than run alone as rank 0. */
+static void guard_against_other_mpi(RwInvocation *invocation, Rw__Command__Launcher launcher)
+{
+    if (launcher == RW__COMMAND__LAUNCHER__OPENMPI) {
+        set(invocation, "PMI_PORT", "[this program uses MPICH, so give rankwise --launcher mpich]");
+    } else if (launcher == RW__COMMAND__LAUNCHER__MPICH) {
+        set(invocation, "OMPI_MCA_pml", "this-program-needs-rankwise--launcher=openmpi");
+        set(invocation, "HYDRA_BINDING", "none");
+        set(invocation, "I_MPI_PIN", "0");
+    }
+}
+
+static void make_environment(RwInvocation *invocation, const Rw__Task *task)
+{
+    const Rw__Command *command = task->command;
+    uint32_t cores_per_rank = task->share->cores / MAX(task->share->ranks, 1);
+    g_autofree char *topology = absolute(task, RW_TASK_TOPOLOGY);
+
+    invocation->environment = rw_bytes_to_strv(command->environment, command->n_environment);
+    set(invocation, RW_TASK_VARIABLE, task->name);
+    set(invocation, "RANKWISE_JOB_ID", task->job);
+    set_number(invocation, "RANKWISE_RANKS", task->ranks);
+    if (cores_per_rank > 1 && !has(invocation, "OMP_NUM_THREADS"))
+        set_number(invocation, "OMP_NUM_THREADS", cores_per_rank);
+    /* Or mpirun would count, and bind to, the whole machine. */
+    set(invocation, "HWLOC_XMLFILE", topology);
+    set(invocation, "HWLOC_THISSYSTEM", "1");
+    set_for_open_mpi(invocation, task);
+    guard_against_other_mpi(invocation, command->launcher);
+}
+
+bool rw_invocation_init(RwInvocation *invocation, const Rw__Task *task, GError **error)
+{
+    invocation->argv = make_argv(task);
+    make_environment(invocation, task);
+    return write_map(task, error) && write_arguments(task, error);
+}
+
+void rw_invocation_clear(RwInvocation *invocation)
+{
+    g_clear_pointer(&invocation->argv, g_strfreev);
+    g_clear_pointer(&invocation->environment, g_strfreev);
+}
+
+int rw_invocation_first_failure(const Rw__Task *task)
+{
+    g_autofree char *status = rw_folder_follow(task->name, FIRST_FAILURE);
+    return status != NULL ? (int)g_ascii_strtoll(status, NULL, 10) : 0;
+}

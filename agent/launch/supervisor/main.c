@@ -1,0 +1,267 @@
+/* rankwise-supervisor: sees one task through. It needs neither daemon, keeps the time limit itself,
+ * and leaves the outcome in the task's folder for whichever agent comes to ask. */
+#include <glib-unix.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "agent/launch/folder.h"
+#include "agent/launch/supervisor/invocation.h"
+#include "agent/launch/supervisor/reaper.h"
+#include "agent/launch/supervisor/relay.h"
+#include "agent/launch/supervisor/spawn.h"
+#include "common/error.h"
+#include "common/file.h"
+#include "common/home.h"
+#include "common/link.h"
+#include "common/units.h"
+
+typedef struct {
+    Rw__Task *task;
+    Rw__TaskStatus *status;
+    Rw__Outcome *outcome; /* its reason is set once we have decided to end the task */
+    GMainLoop *loop;
+    RwLink *agent;
+    RwReaper *reaper;
+    RwRelay *relay;
+    int terminal; /* the connection to `rankwise run`, or -1 */
+    gint64 started;
+} Supervisor;
+
+static void tell_agent(Supervisor *self)
+{
+    if (self->agent != NULL)
+        rw_link_send(self->agent, self->status);
+}
+
+static bool save_status(Supervisor *self, GError **error)
+{
+    g_autofree char *path = rw_folder_path(self->task->name, RW_TASK_STATUS);
+    return rw_file_write_message(path, self->status, error);
+}
+
+/* On a full disk we stay, as the only record, until the agent has removed the folder. */
+static gboolean save_and_quit(gpointer data)
+{
+    Supervisor *self = data;
+    g_autoptr(GError) error = NULL;
+    if (save_status(self, &error) || error->code == RW_ERROR_NOT_FOUND)
+        g_main_loop_quit(self->loop);
+    else
+        g_timeout_add_seconds(1, save_and_quit, self);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean report_end(gpointer data)
+{
+    Supervisor *self = data;
+    self->status->phase = RW__TASK_STATUS__PHASE__ENDED;
+    self->status->end_time = rw_now();
+    self->status->outcome = rw_message_copy(self->outcome);
+    tell_agent(self);
+    return save_and_quit(self);
+}
+
+static void stop(Supervisor *self, bool cancelled, const char *reason)
+{
+    if (*self->outcome->reason != '\0' || (self->started > 0 && !rw_reaper_end_all(self->reaper)))
+        return;
+    self->outcome->cancelled = cancelled;
+    rw_set_string(&self->outcome->reason, reason);
+    if (self->started == 0)
+        report_end(self);
+}
+
+static void on_interrupted(void *self)
+{
+    stop(self, false, "its supervisor was told to stop");
+}
+
+static gboolean on_time_limit(gpointer data)
+{
+    Supervisor *self = data;
+    g_autofree char *reason = g_strdup_printf("reached its time limit of %s",
+                                              rw_duration_text(self->task->time_limit).text);
+    stop(self, false, reason);
+    return G_SOURCE_REMOVE;
+}
+
+static void note_status(Supervisor *self, int status)
+{
+    Rw__Outcome *outcome = self->outcome;
+    if (*outcome->reason != '\0') {
+        status = 128 + rw_reaper_signal(self->reaper);
+    } else {
+        status = rw_invocation_first_failure(self->task) ?: status;
+        if (status > 128 && status < 128 + NSIG)
+            rw_set_printf(&outcome->reason, "killed by signal %d (%s)", status - 128,
+                          g_strsignal(status - 128));
+        else if (status != 0)
+            rw_set_printf(&outcome->reason, "exited with status %d", status);
+    }
+    outcome->has_exit_code_case = RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE;
+    outcome->exit_code = status;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / G_USEC_PER_SEC;
+}
+
+static void on_emptied(int status, void *data)
+{
+    Supervisor *self = data;
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    self->outcome->cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    self->outcome->run_seconds = (double)(g_get_monotonic_time() - self->started) / G_USEC_PER_SEC;
+    note_status(self, status);
+
+    /* A log must be whole when the job ends. A caller's reader, such as a pager, may take its time,
+     * and must not keep the cores. */
+    g_autoptr(GError) error = NULL;
+    if (self->terminal < 0 && !rw_relay_finish(g_steal_pointer(&self->relay), &error))
+        rw_set_printf(&self->outcome->reason, "%s%s%s", self->outcome->reason,
+                      *self->outcome->reason != '\0' ? ", and " : "", error->message);
+    report_end(self);
+}
+
+/* `terminal` holds the caller's three streams, or is NULL. */
+static bool try_launch(Supervisor *self, const int *terminal, GError **error)
+{
+    g_autofree char *log = rw_home_log_of(self->task->job);
+    int streams[3] = {terminal != NULL ? terminal[0] : -1};
+    pid_t pid;
+    /* The status is saved first: it is what keeps a later agent from starting the task again. */
+    if (!save_status(self, error) || !rw_make_folder(RW_HOME_LOGS, error) ||
+        !(self->relay = rw_relay_new(log, terminal ? terminal + 1 : NULL, streams + 1, error)))
+        return false;
+    bool spawned = rw_spawn_task(self->task, streams, &pid, error);
+    for (int i = 0; i < 3; i++)
+        rw_close(&streams[i]);
+    rw_relay_start(self->relay);
+    if (!spawned)
+        return false;
+
+    rw_reaper_follow(self->reaper, pid);
+    self->started = g_get_monotonic_time();
+    self->status->phase = RW__TASK_STATUS__PHASE__RUNNING;
+    self->status->start_time = rw_now();
+    rw_take_string(&self->status->cpus, rw_read_affinity(pid));
+    return true;
+}
+
+static void launch(Supervisor *self, const int *terminal)
+{
+    g_autoptr(GError) error = NULL;
+    if (!try_launch(self, terminal, &error)) {
+        stop(self, false, error->message);
+        return;
+    }
+    tell_agent(self);
+    if (self->task->time_limit > 0) {
+        /* Set afterwards, since a timeout's own interval ends at 49 days. */
+        guint timer = g_timeout_add(0, on_time_limit, self);
+        g_source_set_ready_time(g_main_context_find_source_by_id(NULL, timer),
+                                self->started + (gint64)(self->task->time_limit * G_USEC_PER_SEC));
+    }
+}
+
+/* `rankwise run` sends its streams and then nothing, so anything more means that it is gone. */
+static gboolean on_terminal(int socket, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+{
+    Supervisor *self = data;
+    int streams[3];
+    if (self->started == 0 && *self->outcome->reason == '\0' &&
+        rw_socket_receive_streams(socket, streams)) {
+        launch(self, streams);
+        return G_SOURCE_CONTINUE;
+    }
+    stop(self, true, "the `rankwise run` that waited for it is gone");
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean begin(gpointer data)
+{
+    Supervisor *self = data;
+    if (*self->outcome->reason != '\0')
+        return G_SOURCE_REMOVE;
+    if (*self->task->command->terminal == '\0') {
+        launch(self, NULL);
+        return G_SOURCE_REMOVE;
+    }
+    g_autofree char *path =
+        g_build_filename(RW_HOME_TERMINALS, self->task->command->terminal, NULL);
+    self->terminal = rw_socket_connect(path, NULL);
+    unlink(path);
+    if (self->terminal >= 0)
+        g_unix_fd_add(self->terminal, G_IO_IN | G_IO_HUP, on_terminal, self);
+    else
+        on_terminal(-1, G_IO_HUP, self);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_task(const void *message, void *self)
+{
+    if (((const Rw__Task *)message)->stop)
+        stop(self, true, "cancelled");
+}
+
+static void on_agent_gone(void *data)
+{
+    g_clear_pointer(&((Supervisor *)data)->agent, rw_link_free);
+}
+
+static gboolean on_agent(int listener, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+{
+    static const RwLinkHandler handler = {on_task, on_agent_gone};
+    Supervisor *self = data;
+    int socket = rw_socket_accept(listener);
+    if (socket >= 0) {
+        on_agent_gone(self);
+        self->agent = rw_link_new(socket, &rw__task__descriptor, &handler, self);
+        if (self->status->phase != RW__TASK_STATUS__PHASE__STARTING)
+            tell_agent(self);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+/* Tells `rankwise run` of output that it lost, such as to a full disk. */
+static void drain_to_terminal(Supervisor *self)
+{
+    g_autoptr(GError) error = NULL;
+    close(STDIN_FILENO);
+    on_agent_gone(self);
+    if (self->relay != NULL && !rw_relay_finish(self->relay, &error))
+        rw_write_all(self->terminal, error->message, strlen(error->message));
+}
+
+int main(int argc, char **argv)
+{
+    static const RwReaperHandler handler = {on_interrupted, on_emptied};
+    static Supervisor self = {.terminal = -1};
+    self.task =
+        argc == 2 ? rw_folder_read(argv[1], RW_TASK_FILE, &rw__task__descriptor, NULL) : NULL;
+    if (self.task == NULL || self.task->command == NULL) {
+        fputs("rankwise-supervisor: only rankwise-agent starts this program\n", stderr);
+        return 2;
+    }
+    setsid();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+
+    self.status = RW_NEW(task_status);
+    rw_set_string(&self.status->name, self.task->name);
+    rw_set_string(&self.status->job, self.task->job);
+    self.status->pid = getpid();
+    self.outcome = RW_NEW(outcome);
+    self.loop = g_main_loop_new(NULL, FALSE);
+    self.reaper = rw_reaper_new(&handler, &self);
+    on_agent(STDIN_FILENO, G_IO_IN, &self);
+    g_unix_fd_add(STDIN_FILENO, G_IO_IN, on_agent, &self);
+    g_idle_add(begin, &self);
+    g_main_loop_run(self.loop);
+
+    rw_reaper_free(self.reaper);
+    drain_to_terminal(&self);
+    return 0;
+}

@@ -1,0 +1,96 @@
+#include "agent/launch/supervisor/spawn.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "agent/launch/folder.h"
+#include "agent/launch/supervisor/invocation.h"
+#include "common/command.h"
+#include "common/error.h"
+#include "common/file.h"
+#include "common/launcher.h"
+
+typedef struct {
+    const Rw__Command *command;
+    int cgroup_members; /* or -1 */
+    cpu_set_t cpus[8];
+} Setup;
+
+/* A hard limit cannot be raised, so the submitter gets no more than the agent has. */
+static void apply_limit(const Rw__Command__Limit *limit)
+{
+    struct rlimit wanted = {(rlim_t)limit->soft, (rlim_t)limit->hard}, ours;
+    if (setrlimit(limit->resource, &wanted) < 0 && getrlimit(limit->resource, &ours) == 0)
+        setrlimit(limit->resource,
+                  &(struct rlimit){MIN(wanted.rlim_cur, ours.rlim_max), ours.rlim_max});
+}
+
+/* Between fork and exec. The supervisor has no other thread yet. */
+static void set_up_child(gpointer data)
+{
+    const Setup *setup = data;
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* A script that signals its own process group must not hit the supervisor. */
+    setpgid(0, 0);
+
+    if ((setup->cgroup_members >= 0 && write(setup->cgroup_members, "0", 1) < 0) ||
+        sched_setaffinity(0, sizeof setup->cpus, setup->cpus) < 0) {
+        perror("rankwise: cannot move the job to its cores");
+        _exit(126);
+    }
+    umask(setup->command->has_umask_case != RW__COMMAND__HAS_UMASK__NOT_SET ? setup->command->umask
+                                                                            : 022);
+    RW_EACH_FIELD (Rw__Command__Limit, limit, setup->command, limits)
+        apply_limit(limit);
+}
+
+static bool open_cgroup(const Rw__Task *task, int *members, GError **error)
+{
+    g_autofree char *cgroup = rw_folder_follow(task->name, RW_TASK_CGROUP);
+    if (cgroup == NULL)
+        return true;
+    /* In v1, moving one thread spares the wait for every CPU that moving a process takes. */
+    rw_autofd int folder = open(cgroup, O_PATH | O_CLOEXEC);
+    *members = openat(folder, "tasks", O_WRONLY | O_CLOEXEC);
+    if (*members < 0)
+        *members = openat(folder, "cgroup.procs", O_WRONLY | O_CLOEXEC);
+    return *members >= 0 || rw_fail_errno(error, "cannot join the cgroup %s", cgroup);
+}
+
+bool rw_spawn_task(Rw__Task *task, const int streams[3], pid_t *pid, GError **error)
+{
+    g_auto(RwInvocation) invocation = {0};
+    rw_autofd int members = -1;
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(task->share->cpus, error);
+    if (cpus == NULL || !rw_command_check(task->command, error) ||
+        !rw_launcher_choose(task->command, error) ||
+        !rw_invocation_init(&invocation, task, error) || !open_cgroup(task, &members, error))
+        return false;
+
+    Setup setup = {task->command, members};
+    RW_EACH_BIT (cpu, cpus)
+        CPU_SET_S(cpu, sizeof setup.cpus, setup.cpus);
+    g_autofree char *directory = rw_bytes_to_string(task->command->directory);
+    return g_spawn_async_with_fds(directory, invocation.argv, invocation.environment,
+                                  G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, &setup, pid, streams[0],
+                                  streams[1], streams[2], error);
+}
+
+char *rw_read_affinity(pid_t pid)
+{
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_new();
+    cpu_set_t mask[8];
+    if (sched_getaffinity(pid, sizeof mask, mask) == 0)
+        for (int cpu = 0; cpu < (int)(sizeof mask * CHAR_BIT); cpu++)
+            if (CPU_ISSET_S(cpu, sizeof mask, mask))
+                hwloc_bitmap_set(cpus, cpu);
+    return rw_cpuset_format(cpus);
+}
