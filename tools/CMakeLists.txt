@@ -1,0 +1,12 @@
+rw_library(rw_cli cli rw_common)
+add_executable(rankwise cli/main.c)
+target_link_libraries(rankwise PRIVATE rw_cli)
+
+rw_library(rw_offline offline rw_cli rw_core PkgConfig::yaml)
+add_executable(rankwise-offline offline/main.c)
+target_link_libraries(rankwise-offline PRIVATE rw_offline)
+
+rw_program(rankwise-shim shim)
+# The sanitizers cannot link statically.
+target_compile_options(rankwise-shim PRIVATE -fno-sanitize=all)
+target_link_options(rankwise-shim PRIVATE -fno-sanitize=all -static -s -Wl,--gc-sections)

@@ -1,0 +1,188 @@
+#include "tools/cli/arguments.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "common/command.h"
+#include "common/error.h"
+#include "common/options.h"
+#include "tools/cli/print.h"
+
+#define usage_error(error, ...)                                                                    \
+    (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), NULL)
+
+static void describe(GOptionContext *context, const RwCliCommand *command,
+                     const GOptionEntry *options)
+{
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    g_option_context_add_main_entries(context, options ?: (GOptionEntry[]){{NULL}}, NULL);
+}
+
+static char **parse(GOptionContext *context, const RwCliCommand *command, char **argv,
+                    GError **error)
+{
+    int count = (int)g_strv_length(argv);
+    if (!g_option_context_parse(context, &count, &argv, error))
+        return NULL;
+    argv[count] = NULL;
+    char **operands = argv + (g_strcmp0(argv[1], "--") == 0 ? 2 : 1);
+    count = (int)g_strv_length(operands);
+    if (count < command->least_operands)
+        return usage_error(error, "missing %s", command->operands);
+    if (count > command->most_operands)
+        return usage_error(error, "unexpected argument '%s'", operands[command->most_operands]);
+    return operands;
+}
+
+char **rw_cli_parse(const RwCliCommand *command, char **argv, const GOptionEntry *options,
+                    GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    describe(context, command, options);
+    return parse(context, command, argv, error);
+}
+
+static const RwRequestOption *find_option(const char *flag)
+{
+    for (const RwRequestOption *option = rw_request_options; option->name != NULL; option++)
+        if (flag[1] == '-' ? g_str_equal(flag + 2, option->name) : flag[1] == option->letter)
+            return option;
+    return NULL;
+}
+
+static gboolean take_option(const char *flag, const char *value, gpointer data, GError **error)
+{
+    Rw__SubmitJobRequest *job = data;
+    const RwRequestOption *option = find_option(flag);
+    g_autoptr(GError) cause = NULL;
+    if (option != NULL)
+        option->parse(job->request, value, &cause);
+    else
+        rw_enum_parse(&rw__command__launcher__descriptor, value, (int *)&job->command->launcher,
+                      &cause);
+    if (cause != NULL)
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s: %s", flag,
+                    cause->message);
+    return cause == NULL;
+}
+
+static void add_job_option(GOptionGroup *group, const RwRequestOption *option)
+{
+    /* As a file name, a value reaches us unconverted, whatever the locale. */
+    const GOptionEntry entries[] = {{option->name, option->letter, G_OPTION_FLAG_FILENAME,
+                                     G_OPTION_ARG_CALLBACK, take_option, option->help,
+                                     option->value},
+                                    {NULL}};
+    g_option_group_add_entries(group, entries);
+}
+
+/* Hands that are used to mpirun and srun type "-np 4" and "-n4", which GOption does not take. */
+static void respell_ranks(char **argv)
+{
+    for (argv++; *argv != NULL && **argv == '-' && !g_str_equal(*argv, "--"); argv++) {
+        if (g_str_equal(*argv, "-np") || g_str_equal(*argv, "--np")) {
+            *argv = "-n";
+        } else if (g_str_has_prefix(*argv, "-n") && g_ascii_isdigit((*argv)[2])) {
+            g_autofree char *spelled = g_strconcat("--ranks=", *argv + 2, NULL);
+            *argv = (char *)g_intern_string(spelled);
+        }
+        bool takes_value = ((*argv)[1] != '\0' && find_option(*argv) != NULL) ||
+                           g_str_equal(*argv, "--launcher") || g_str_equal(*argv, "--cluster");
+        if (takes_value && argv[1] != NULL)
+            argv++;
+    }
+}
+
+Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
+                                       const GOptionEntry *options, GError **error)
+{
+    static const RwRequestOption launcher = {
+        "launcher", 0, "KIND",
+        "openmpi, mpich, or none to run PROGRAM once (default: its own MPI)"};
+    rw_auto Rw__SubmitJobRequest *job = RW_NEW(submit_job_request);
+    job->request = RW_NEW(request);
+    job->command = RW_NEW(command);
+
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    GOptionGroup *group = g_option_group_new("job", "", "", job, NULL);
+    for (const RwRequestOption *option = rw_request_options; option->name != NULL; option++)
+        add_job_option(group, option);
+    add_job_option(group, &launcher);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_strict_posix(context, TRUE);
+    describe(context, command, options);
+    respell_ranks(argv);
+    char **words = parse(context, command, argv, error);
+    if (words == NULL)
+        return NULL;
+
+    g_autofree char *directory = get_current_dir_name();
+    if (directory == NULL) {
+        rw_set_errno_error(error, "cannot find the current directory");
+        return NULL;
+    }
+    job->command->directory = rw_bytes_from_string(directory);
+    for (; *words != NULL; words++)
+        RW_APPEND(job->command, arguments, rw_bytes_from_string(*words));
+    rw_command_complete_request(job->command, job->request);
+    return g_steal_pointer(&job);
+}
+
+static int print_overview(const RwCliCommand *const *commands)
+{
+    puts("rankwise sizes, places and pins MPI jobs.\n\n"
+         "  rankwise run -n 2..16 -- ./program     in place of: mpirun -n 8 ./program\n\n"
+         "Commands:");
+    for (; *commands != NULL; commands++)
+        printf("  %-9s %s\n", (*commands)->name, (*commands)->summary);
+    puts("\n`rankwise COMMAND --help` gives options and examples.");
+    return 0;
+}
+
+static int report(const RwCliCommand *command, const GError *error)
+{
+    rw_say("%s", error->message);
+    if (error->domain == G_OPTION_ERROR) {
+        rw_say("see `rankwise %s --help`", command->name);
+        return RW_EXIT_USAGE;
+    }
+    return rw_error_code(error) == RW_ERROR_NEVER_FITS ? RW_EXIT_NEVER_FITS : RW_EXIT_FAILED;
+}
+
+static int run(const RwCliCommand *command, char **argv)
+{
+    g_autofree char *name = g_strconcat("rankwise ", command->name, NULL);
+    g_autoptr(GError) error = NULL;
+    g_set_prgname(name);
+    int status = command->run(argv, &error);
+    if (error == NULL && (fflush(stdout) != 0 || ferror(stdout)))
+        rw_set_errno_error(&error, "cannot write the output");
+    return error != NULL ? report(command, error) : status;
+}
+
+int rw_cli_main(const RwCliCommand *const *commands, char **argv)
+{
+    /* A closed standard stream must not come to name one of our sockets. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    setlocale(LC_CTYPE, "");
+
+    const char *name = argv[1] ?: "help";
+    if (g_str_equal(name, "--version"))
+        return puts("rankwise " RW_VERSION) < 0;
+    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, name)) {
+        if (argv[1] == NULL || argv[2] == NULL)
+            return print_overview(commands);
+        name = argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+    for (; *commands != NULL; commands++)
+        if (g_str_equal((*commands)->name, name))
+            return run(*commands, argv + 1);
+    rw_say("there is no command '%s'; see `rankwise --help`", name);
+    return RW_EXIT_USAGE;
+}

@@ -1,0 +1,70 @@
+#include "tools/cli/client.h"
+
+#include "common/error.h"
+#include "common/home.h"
+#include "tools/cli/call.h"
+#include "tools/cli/daemons.h"
+
+enum {
+    ATTEMPTS = 4,
+    RETRY_MICROSECONDS = 20000, /* for a killed daemon's lock to go */
+};
+
+struct RwClient {
+    char *home;
+};
+
+RwClient *rw_client_open(RwClientMode mode, GError **error)
+{
+    g_autoptr(RwClient) client = g_new(RwClient, 1);
+    client->home = rw_home_path();
+    bool up = mode == RW_CLIENT_BRING_UP ? rw_daemons_start(client->home, NULL, error)
+                                         : rw_daemons_check_up(client->home, error);
+    return up ? g_steal_pointer(&client) : NULL;
+}
+
+void rw_client_free(RwClient *client)
+{
+    g_free(client->home);
+    g_free(client);
+}
+
+const char *rw_client_home(const RwClient *client)
+{
+    return client->home;
+}
+
+/* Every method is safe to repeat: a submission carries a key. */
+void *rw_client_call(RwClient *client, const char *method, const void *request, GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GError) cause = NULL;
+        if (!rw_daemons_revive(client->home, error))
+            return NULL;
+        void *reply = rw_call_once(client->home, method, request, &cause);
+        if (reply != NULL)
+            return reply;
+        if (cause->code != RW_ERROR_UNAVAILABLE || attempt == ATTEMPTS) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return NULL;
+        }
+        g_usleep(RETRY_MICROSECONDS << 2 * (attempt - 1));
+    }
+}
+
+Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char *id, GError **error)
+{
+    Rw__JobRef job = RW__JOB_REF__INIT;
+    job.id = (char *)id;
+    return rw_client_call(client, method, &job, error);
+}
+
+/* Short, so that a dead agent is noticed. */
+Rw__Job *rw_client_await(RwClient *client, const char *id, bool until_started, GError **error)
+{
+    Rw__WaitJobRequest request = RW__WAIT_JOB_REQUEST__INIT;
+    request.id = (char *)id;
+    request.timeout_seconds = 1;
+    request.until_started = until_started;
+    return rw_client_call(client, "WaitJob", &request, error);
+}

@@ -1,0 +1,26 @@
+/* Calls the coordinator of this user's state directory, and starts again any daemon that has died.
+ */
+#pragma once
+#include "common/message.h"
+
+typedef enum {
+    RW_CLIENT_IF_UP,
+    RW_CLIENT_BRING_UP,
+} RwClientMode;
+
+typedef struct RwClient RwClient;
+
+RwClient *rw_client_open(RwClientMode mode, GError **error);
+void rw_client_free(RwClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwClient, rw_client_free)
+
+const char *rw_client_home(const RwClient *client);
+
+/* Returns the method's reply. Runs the main context meanwhile. A NULL request is an empty one. */
+void *rw_client_call(RwClient *client, const char *method, const void *request, GError **error);
+
+/* For methods whose request is an Rw__JobRef. */
+Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char *id,
+                               GError **error);
+/* Returns after a second at most, with the job as it then is. */
+Rw__Job *rw_client_await(RwClient *client, const char *id, bool until_started, GError **error);

@@ -1,0 +1,77 @@
+/* plan. */
+#include "common/error.h"
+#include "common/file.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/describe.h"
+#include "tools/cli/print.h"
+
+bool rw_plan_arguments_parse(RwPlanArguments *arguments, char **argv, GError **error)
+{
+    const GOptionEntry options[] = {
+        {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &arguments->cluster,
+         "Plan for the machines that this YAML file describes", "FILE"},
+        RW_JSON_OPTION(&arguments->json),
+        {NULL},
+    };
+    arguments->job = rw_cli_parse_job(&rw_command_plan, argv, options, error);
+    return arguments->job != NULL;
+}
+
+void rw_plan_arguments_clear(RwPlanArguments *arguments)
+{
+    rw_message_free(arguments->job);
+    g_free(arguments->cluster);
+}
+
+int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan)
+{
+    if (plan != NULL && arguments->json)
+        rw_print_json(rw_json_from_message(plan));
+    else if (plan != NULL)
+        rw_describe_plan(plan);
+    return plan == NULL;
+}
+
+int rw_cli_go_offline(char **argv, GError **error)
+{
+    g_autofree char *program = rw_sibling_program("rankwise-offline");
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program);
+    g_strv_builder_addv(builder, (const char **)argv);
+    g_auto(GStrv) whole = g_strv_builder_end(builder);
+    execv(program, whole);
+    rw_set_errno_error(error, "cannot execute %s", program);
+    return RW_EXIT_FAILED;
+}
+
+static int plan(char **argv, GError **error)
+{
+    g_auto(GStrv) untouched = g_strdupv(argv);
+    g_auto(RwPlanArguments) arguments = {0};
+    if (!rw_plan_arguments_parse(&arguments, argv, error))
+        return RW_EXIT_FAILED;
+    if (arguments.cluster != NULL)
+        return rw_cli_go_offline(untouched, error);
+
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
+    if (client == NULL && (*error)->code == RW_ERROR_NOT_FOUND) {
+        g_clear_error(error);
+        rw_say("rankwise is not running, so this plans for an idle machine and no earlier runs");
+        return rw_cli_go_offline(untouched, error);
+    }
+    Rw__PlanJobRequest request = RW__PLAN_JOB_REQUEST__INIT;
+    request.request = arguments.job->request;
+    rw_auto Rw__Plan *reply = client ? rw_client_call(client, "PlanJob", &request, error) : NULL;
+    return rw_plan_print(&arguments, reply);
+}
+
+const RwCliCommand rw_command_plan = {
+    .name = "plan",
+    .operands = "[-- PROGRAM [ARGUMENT...]]",
+    .summary = "Show the size and cores that a job would get, and change nothing",
+    .examples = "  rankwise plan -n 2..16\n"
+                "  rankwise plan -n 2..16 -- ./solver case.in     using its earlier runs\n"
+                "  rankwise plan --cluster site.yaml -n 256 --json\n",
+    .most_operands = INT_MAX,
+    .run = plan,
+};

@@ -1,0 +1,147 @@
+/* up, down and nodes. */
+#include <stdio.h>
+
+#include "common/error.h"
+#include "common/home.h"
+#include "common/units.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/daemons.h"
+#include "tools/cli/print.h"
+
+static int up(char **argv, GError **error)
+{
+    static RwUpSettings settings;
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {
+        {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
+        {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
+        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
+         "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
+        RW_JSON_OPTION(&json),
+        {NULL},
+    };
+    g_autofree char *home = rw_home_path();
+    if (!rw_cli_parse(&rw_command_up, argv, options, error))
+        return RW_EXIT_FAILED;
+    if ((settings.rest_port || settings.grpc_port || settings.cgroup) &&
+        rw_daemons_check_up(home, NULL))
+        return rw_fail(error, RW_ERROR_REFUSED,
+                       "rankwise is already up; stop it to change options");
+    if (!rw_daemons_start(home, &settings, error))
+        return RW_EXIT_FAILED;
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
+    rw_auto Rw__Status *status = client ? rw_client_call(client, "GetStatus", NULL, error) : NULL;
+    if (status == NULL)
+        return RW_EXIT_FAILED;
+
+    if (json) {
+        rw_print_json(rw_json_from_message(status));
+        return 0;
+    }
+    RwTable *facts = rw_table_new(NULL);
+    rw_table_add_fact(facts, "State", "%s", home);
+    rw_table_add_fact(facts, "REST", "%s/v1", status->rest_address);
+    rw_table_add_fact(facts, "gRPC", "%s", status->grpc_address);
+    rw_table_add_fact(facts, "Token", "%s/" RW_HOME_TOKEN, home);
+    rw_table_print(facts);
+    return 0;
+}
+
+const RwCliCommand rw_command_up = {
+    .name = "up",
+    .summary = "Start your coordinator and agent; run and submit do so when needed",
+    .examples = "  rankwise up\n"
+                "  taskset -c 0-15 rankwise up               use only these CPUs\n"
+                "  RANKWISE_HOME=/scratch/rw rankwise up     keep the state there\n",
+    .run = up,
+};
+
+static int down(char **argv, GError **error)
+{
+    gboolean force = FALSE;
+    const GOptionEntry options[] = {
+        {"force", 'f', 0, G_OPTION_ARG_NONE, &force, "Cancel running and queued jobs first"},
+        {NULL},
+    };
+    g_autofree char *home = rw_home_path();
+    if (!rw_cli_parse(&rw_command_down, argv, options, error))
+        return RW_EXIT_FAILED;
+    if (!rw_daemons_check_up(home, error)) {
+        if ((*error)->code == RW_ERROR_NOT_FOUND)
+            g_clear_error(error);
+        return 0;
+    }
+    rw_auto Rw__StopReply *reply = rw_daemons_stop(home, force, error);
+    if (reply != NULL)
+        RW_EACH_FIELD (char, id, reply, cancelled)
+            rw_say("cancelled job %s", id);
+    return 0;
+}
+
+const RwCliCommand rw_command_down = {
+    .name = "down",
+    .summary = "Stop your coordinator and agent, unless jobs are unfinished",
+    .examples = "  rankwise down\n"
+                "  rankwise down --force\n",
+    .run = down,
+};
+
+static void add_node(RwTable *table, const Rw__Node *node)
+{
+    const Rw__Sample *sample = node->sample ?: &(Rw__Sample)RW__SAMPLE__INIT;
+    double own = 0, others = 0;
+    uint64_t available = 0;
+    RW_EACH_FIELD (Rw__Sample__Core, core, sample, cores) {
+        own += core->own;
+        others += core->others;
+    }
+    RW_EACH_FIELD (Rw__Sample__Memory, memory, sample, memory)
+        available += memory->free + memory->cache;
+
+    rw_table_add(table, "%s", node->name);
+    rw_table_add(table, "%s", node->online ? "online" : "offline");
+    rw_table_add(table, "%u of %u", node->free_cores, node->cores);
+    rw_table_add(table, "%u", node->numa_nodes);
+    rw_table_add(table, "%zu", node->n_jobs);
+    if (node->online && sample->n_cores > 0)
+        rw_table_add(table, "%.1f ours, %.1f others", own, others);
+    else
+        rw_table_add(table, "-");
+    rw_table_add(table, "%s of %s", sample->n_memory > 0 ? rw_bytes_text(available).text : "-",
+                 rw_bytes_text(node->memory).text);
+    rw_table_add(table, "%s",
+                 node->enforcement != NULL
+                     ? rw_enum_name(&rw__enforcement__kind__descriptor, node->enforcement->kind)
+                     : "-");
+}
+
+static int nodes(char **argv, GError **error)
+{
+    gboolean json = FALSE;
+    const GOptionEntry options[] = {RW_JSON_OPTION(&json), {NULL}};
+    if (!rw_cli_parse(&rw_command_nodes, argv, options, error))
+        return RW_EXIT_FAILED;
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
+    rw_auto Rw__NodeList *list = client ? rw_client_call(client, "ListNodes", NULL, error) : NULL;
+    if (list == NULL)
+        return RW_EXIT_FAILED;
+
+    if (json) {
+        rw_print_json_array(list->nodes, list->n_nodes);
+        return 0;
+    }
+    RwTable *table =
+        rw_table_new("NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE MEMORY\tPINNED BY");
+    RW_EACH_FIELD (Rw__Node, node, list, nodes)
+        add_node(table, node);
+    rw_table_print(table);
+    return 0;
+}
+
+const RwCliCommand rw_command_nodes = {
+    .name = "nodes",
+    .summary = "Show each node's cores, load and memory",
+    .examples = "  rankwise nodes\n"
+                "  rankwise nodes --json     with each core's load and each NUMA node's memory\n",
+    .run = nodes,
+};

@@ -1,0 +1,30 @@
+/* Every command of the CLI. */
+#pragma once
+#include "tools/cli/arguments.h"
+#include "tools/cli/client.h"
+
+extern const RwCliCommand rw_command_up, rw_command_down, rw_command_nodes;
+extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
+extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
+extern const RwCliCommand rw_command_wait, rw_command_cancel;
+
+/* Adds the caller's environment, limits and umask to a parsed job, and checks its program. */
+bool rw_cli_complete_job(Rw__SubmitJobRequest *job, GError **error);
+
+/* What `plan` was asked. Free it with rw_plan_arguments_clear. */
+typedef struct {
+    Rw__SubmitJobRequest *job;
+    char *cluster;
+    gboolean json;
+} RwPlanArguments;
+
+bool rw_plan_arguments_parse(RwPlanArguments *arguments, char **argv, GError **error);
+void rw_plan_arguments_clear(RwPlanArguments *arguments);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwPlanArguments, rw_plan_arguments_clear)
+
+/* Prints the plan, which may be NULL, and returns the exit status. */
+int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan);
+
+/* Becomes rankwise-offline, which links the core. `argv` starts with the command's name. Returns
+ * only on failure. */
+int rw_cli_go_offline(char **argv, GError **error);

@@ -1,0 +1,20 @@
+/* Starts and stops the two daemons of a state directory.
+ *
+ * A file there says that rankwise should be up, and with which settings. While it exists, any
+ * command replaces a daemon that has died. */
+#pragma once
+#include "common/message.h"
+
+typedef struct {
+    int rest_port, grpc_port; /* 0 for any */
+    char *cgroup;             /* or NULL */
+} RwUpSettings;
+
+/* These return once both daemons are ready. `settings` may be NULL, and counts only from cold. */
+bool rw_daemons_start(const char *home, const RwUpSettings *settings, GError **error);
+bool rw_daemons_revive(const char *home, GError **error);
+
+/* Fails with RW_ERROR_NOT_FOUND if rankwise is down. */
+bool rw_daemons_check_up(const char *home, GError **error);
+
+Rw__StopReply *rw_daemons_stop(const char *home, bool force, GError **error);

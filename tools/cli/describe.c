@@ -1,0 +1,97 @@
+#include "tools/cli/describe.h"
+
+#include <stdio.h>
+
+#include "common/command.h"
+#include "common/units.h"
+#include "tools/cli/print.h"
+
+static void add_decision(RwTable *facts, const Rw__Decision *decision)
+{
+    if (decision == NULL)
+        return;
+    rw_table_add_fact(facts, "Size", "%s", decision->why_size);
+    rw_table_add_fact(facts, "Place", "%s", decision->why_place);
+}
+
+static void print_options(const Rw__Decision *decision, uint32_t chosen)
+{
+    if (decision == NULL || decision->n_options < 2)
+        return;
+    RwTable *table = rw_table_new("RANKS\tWAIT\tRUN\t");
+    RW_EACH_FIELD (Rw__Decision__Option, option, decision, options) {
+        rw_table_add(table, "%u", option->ranks);
+        rw_table_add(table, "%s", rw_duration_text(option->wait_seconds).text);
+        rw_table_add(table, "%s", rw_duration_text(option->run_seconds).text);
+        rw_table_add(table, "%s", option->ranks == chosen ? "chosen" : "");
+    }
+    putchar('\n');
+    rw_table_print(table);
+}
+
+static void print_placement(Rw__Binding **placement, size_t count)
+{
+    if (count == 0)
+        return;
+    RwTable *table = rw_table_new("RANK\tNODE\tCPUS\tMEMS");
+    RW_EACH_OF (Rw__Binding, binding, placement, count) {
+        rw_table_add(table, "%u", binding->rank);
+        rw_table_add(table, "%s", binding->node);
+        rw_table_add(table, "%s", binding->cpus);
+        rw_table_add(table, "%s", binding->mems);
+    }
+    putchar('\n');
+    rw_table_print(table);
+}
+
+double rw_job_elapsed(const Rw__Job *job)
+{
+    return (job->end_time ?: rw_now()) - (job->start_time ?: job->submit_time);
+}
+
+static void add_times(RwTable *facts, const Rw__Job *job)
+{
+    g_autoptr(GDateTime) submitted = g_date_time_new_from_unix_local((gint64)job->submit_time);
+    g_autofree char *when = g_date_time_format(submitted, "%F %T");
+    double waited = (job->start_time ?: job->end_time ?: rw_now()) - job->submit_time;
+    rw_table_add_fact(facts, "Submitted", "%s by %s", when, job->owner);
+    rw_table_add_fact(facts, "Waited", "%s", rw_duration_text(waited).text);
+    if (job->start_time > 0)
+        rw_table_add_fact(facts, "Ran", "%s", rw_duration_text(rw_job_elapsed(job)).text);
+    if (job->time_limit > 0)
+        rw_table_add_fact(facts, "Time limit", "%s", rw_duration_text(job->time_limit).text);
+}
+
+void rw_describe_job(const Rw__Job *job)
+{
+    RwTable *facts = rw_table_new(NULL);
+    rw_table_add_fact(facts, "Job", "%s", job->id);
+    rw_table_add_fact(facts, "State", "%s%s", rw_enum_name(&rw__job__state__descriptor, job->state),
+                      job->cancelling ? ", being cancelled" : "");
+    rw_table_add_fact(facts, "Reason", "%s", job->reason);
+    if (job->has_exit_code_case == RW__JOB__HAS_EXIT_CODE_EXIT_CODE)
+        rw_table_add_fact(facts, "Exit code", "%d", job->exit_code);
+    rw_table_add_fact(facts, "App", "%s", job->request->app);
+    rw_table_add_fact(facts, "Batch", "%s", job->request->batch);
+    if (job->command != NULL) {
+        g_autofree char *command = rw_command_format(job->command);
+        g_autofree char *directory = rw_bytes_to_string(job->command->directory);
+        rw_table_add_fact(facts, "Command", "%s", command);
+        rw_table_add_fact(facts, "Directory", "%s", directory);
+    }
+    add_times(facts, job);
+    add_decision(facts, job->decision);
+    rw_table_print(facts);
+    print_options(job->decision, job->ranks);
+    print_placement(job->placement, job->n_placement);
+}
+
+void rw_describe_plan(const Rw__Plan *plan)
+{
+    RwTable *facts = rw_table_new(NULL);
+    rw_table_add_fact(facts, "Start", "%s%s", *plan->reason ? "later: it " : "now", plan->reason);
+    add_decision(facts, plan->decision);
+    rw_table_print(facts);
+    print_options(plan->decision, plan->ranks);
+    print_placement(plan->placement, plan->n_placement);
+}

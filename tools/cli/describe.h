@@ -1,0 +1,9 @@
+/* One job, or one plan, in full. */
+#pragma once
+#include "common/message.h"
+
+void rw_describe_job(const Rw__Job *job);
+void rw_describe_plan(const Rw__Plan *plan);
+
+/* For how long it has run; before it starts, for how long it has waited. */
+double rw_job_elapsed(const Rw__Job *job);

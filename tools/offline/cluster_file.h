@@ -1,0 +1,6 @@
+/* Cluster files: YAML that describes machines to plan for. docs/one-machine.md has the format. */
+#pragma once
+#include "coordinator/core/cluster.h"
+
+/* Joins the file's nodes to the cluster. Errors name the line and the field. */
+bool rw_cluster_file_load(const char *path, RwCluster *cluster, GError **error);

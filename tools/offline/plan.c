@@ -1,0 +1,28 @@
+#include "tools/offline/plan.h"
+
+#include "coordinator/core/core.h"
+#include "tools/cli/commands.h"
+#include "tools/offline/cluster_file.h"
+
+static bool add_this_machine(RwCluster *cluster, GError **error)
+{
+    RwTopology *topology = rw_topology_discover(error);
+    if (topology == NULL)
+        return false;
+    g_autoptr(RwMachine) machine = rw_machine_new(topology);
+    rw_cluster_join(cluster, g_get_host_name(), machine, NULL);
+    return true;
+}
+
+int rw_offline_plan(char **argv, GError **error)
+{
+    g_auto(RwPlanArguments) arguments = {0};
+    g_autoptr(RwCore) core = rw_core_new(0);
+    RwCluster *cluster = rw_core_cluster(core);
+    if (!rw_plan_arguments_parse(&arguments, argv, error) ||
+        !(arguments.cluster != NULL ? rw_cluster_file_load(arguments.cluster, cluster, error)
+                                    : add_this_machine(cluster, error)))
+        return RW_EXIT_FAILED;
+    rw_auto Rw__Plan *plan = rw_core_plan(core, arguments.job->request, rw_now(), error);
+    return rw_plan_print(&arguments, plan);
+}
