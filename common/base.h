@@ -12,7 +12,7 @@
          (size_t)(item##_at - (Type **)(items)) < (count) && (item = *item##_at); item##_at++)
 
 /* A descriptor that closes at the end of its scope, unless it is -1 or taken by g_steal_fd. */
-#define rw_autofd __attribute__((cleanup(rw_close)))
+#define rw_autofd __attribute__((cleanup(rw_close), unused))
 
 static inline void rw_close(int *fd)
 {

@@ -1,0 +1,20 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Each unit/test_*.c is a GLib test program, and may use any of our libraries.
+get_property(libraries GLOBAL PROPERTY RW_LIBRARIES)
+rw_library(rw_test_support unit/support ${libraries})
+file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE rw_test_support)
+    add_test(${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+endforeach()
+
+# Each programs/*.c is an MPI program that tests run as a job.
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE PkgConfig::mpi PkgConfig::numa m)
+endforeach()

@@ -1,0 +1,23 @@
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.rankwise import Rankwise  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and session.config.getoption("--no-skips"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def rankwise(tmp_path):
+    """The CLI, with a state directory of its own. No daemon runs until a command starts one."""
+    cli = Rankwise(tmp_path / "home", tmp_path)
+    yield cli
+    cli.stop()
