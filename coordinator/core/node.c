@@ -27,6 +27,7 @@ void rw_node_free(RwNode *node)
 {
     forget_machine(node);
     rw_message_free(node->enforcement);
+    rw_message_free(node->survey);
     hwloc_bitmap_free(node->usable);
     hwloc_bitmap_free(node->idle);
     g_ptr_array_unref(node->jobs);

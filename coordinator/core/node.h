@@ -31,6 +31,7 @@ typedef struct {
     int64_t *promised; /* memory, by domain */
     GPtrArray *jobs;   /* of RwJob, borrowed */
 
+    Rw__Survey *survey; /* NULL for a node of a cluster file */
     Rw__Sample *sample;
     RwLoad *loads;    /* by core */
     uint32_t crowded; /* idle cores that others have kept busy for some time */

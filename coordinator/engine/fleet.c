@@ -51,6 +51,7 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
     agent->node = rw_cluster_join(cluster, hello->node, machine, NULL);
     RW_REPLACE(agent->node->enforcement, rw_message_copy(hello->enforcement));
+    RW_REPLACE(agent->node->survey, rw_message_copy(hello->survey));
     if (hello->sample != NULL)
         rw_node_observe(agent->node, hello->sample);
 
@@ -81,6 +82,8 @@ static void on_message(RwStream *stream, const void *received, void *data)
         take_report(agent, message->report);
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SAMPLE)
         rw_node_observe(agent->node, message->sample);
+    else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SURVEY)
+        RW_REPLACE(agent->node->survey, rw_message_copy(message->survey));
     if (error != NULL)
         rw_stream_finish(stream, error);
 }
