@@ -42,6 +42,11 @@ RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine
     return node;
 }
 
+bool rw_cluster_is_pool(const RwCluster *cluster)
+{
+    return cluster->nodes->len == 1 && ((RwNode *)cluster->nodes->pdata[0])->machine->pooled > 0;
+}
+
 static void each_share(RwCluster *cluster, RwJob *job,
                        void (*visit)(RwNode *, RwJob *, const Rw__Share *))
 {

@@ -18,6 +18,9 @@ RwNode *rw_cluster_find(const RwCluster *cluster, const char *name);
 RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine,
                         const RwCpuSet *reserved);
 
+/* Whether it is one pool, as in `simulate --cores`: nothing to bind, and nobody to explain to. */
+bool rw_cluster_is_pool(const RwCluster *cluster);
+
 /* Of the job's allocation. A share on a node that has not joined yet is claimed when it does. */
 void rw_cluster_claim(RwCluster *cluster, RwJob *job);
 void rw_cluster_release(RwCluster *cluster, RwJob *job);

@@ -97,6 +97,8 @@ Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
                                   const Rw__Allocation *allocation, const RwCluster *cluster)
 {
     Rw__Decision *decision = RW_NEW(decision);
+    if (rw_cluster_is_pool(cluster))
+        return decision;
     rw_take_string(&decision->why_size, explain_size(job, sizing));
     rw_take_string(&decision->why_place, explain_place(allocation, cluster));
     if (job->curve.basis == RW_BASIS_GUESS)

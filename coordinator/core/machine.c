@@ -66,6 +66,14 @@ RwMachine *rw_machine_new(RwTopology *topology)
     return machine;
 }
 
+RwMachine *rw_machine_new_pool(uint32_t cores)
+{
+    RwMachine *machine = g_rc_box_new0(RwMachine);
+    machine->memory = RW_PLENTY;
+    machine->pooled = cores;
+    return machine;
+}
+
 RwMachine *rw_machine_ref(RwMachine *machine)
 {
     return g_rc_box_acquire(machine);
@@ -80,7 +88,7 @@ static void machine_clear(gpointer data)
     }
     g_free(machine->domains);
     g_free(machine->cores);
-    hwloc_topology_destroy(machine->topology);
+    g_clear_pointer(&machine->topology, hwloc_topology_destroy);
 }
 
 void rw_machine_unref(RwMachine *machine)

@@ -22,12 +22,14 @@ typedef struct {
     RwDomain *domains;
     uint32_t n_domains;
     uint64_t memory; /* RW_PLENTY if the topology states none */
+    uint32_t pooled; /* cores that are only counted. A pool has no others, and no topology. */
 } RwMachine;
 
 #define RW_PLENTY ((uint64_t)1 << 62)
 
 /* Takes the topology. */
 RwMachine *rw_machine_new(RwTopology *topology);
+RwMachine *rw_machine_new_pool(uint32_t cores);
 RwMachine *rw_machine_ref(RwMachine *machine);
 void rw_machine_unref(RwMachine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwMachine, rw_machine_unref)

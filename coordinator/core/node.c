@@ -52,6 +52,10 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
     node->loads = g_new0(RwLoad, machine->n_cores);
     g_ptr_array_set_size(node->jobs, 0);
 
+    if (machine->pooled > 0) {
+        node->free = node->capacity = (RwRoom){machine->pooled, (int64_t)machine->memory};
+        return;
+    }
     hwloc_bitmap_zero(node->usable);
     hwloc_bitmap_set_range(node->usable, 0, (int)machine->n_cores - 1);
     if (reserved != NULL) {
@@ -67,6 +71,10 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
 /* Goes by the share's CPUs, since a node may have changed shape since the share was given. */
 static void account(RwNode *node, const Rw__Share *share, bool held)
 {
+    if (node->machine->pooled > 0) {
+        rw_room_add(&node->free, rw_room_of(share), held ? -1 : 1);
+        return;
+    }
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(share->cpus, NULL) ?: rw_cpuset_new();
     g_autoptr(RwCpuSet) cores = rw_machine_cores_of(node->machine, cpus);
     int64_t memory = held ? (int64_t)share->memory : -(int64_t)share->memory;

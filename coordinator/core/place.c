@@ -123,6 +123,8 @@ static Rw__Share *place_on_node(const Rw__Request *request, const RwNode *node,
     share->ranks = ranks;
     share->cores = (uint32_t)demand.cores;
     share->memory = (uint64_t)demand.memory;
+    if (node->machine->pooled > 0)
+        return share;
 
     g_autoptr(RwCpuSet) offered = offer_cores(node, available, (int)share->cores);
     g_autoptr(RwCpuSet) picked = rw_cpuset_new();
