@@ -27,6 +27,8 @@ if(RANKWISE_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.77)
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.74)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
