@@ -10,3 +10,5 @@ rw_program(rankwise-shim shim)
 # The sanitizers cannot link statically.
 target_compile_options(rankwise-shim PRIVATE -fno-sanitize=all)
 target_link_options(rankwise-shim PRIVATE -fno-sanitize=all -static -s -Wl,--gc-sections)
+
+add_subdirectory(seismic)
