@@ -27,6 +27,8 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
     if (!(request->time_limit >= 0 && request->time_limit <= MAX_TIME_LIMIT))
         return rw_fail(error, RW_ERROR_INVALID, "time_limit: not between 0 and 10 years");
+    if (request->pods != NULL && request->pods->worker == NULL)
+        return rw_fail(error, RW_ERROR_INVALID, "pods.worker: missing");
     return check_length("app", request->app, MAX_NAME_BYTES, error) &&
            check_length("input", request->input, MAX_NAME_BYTES, error) &&
            check_length("batch", request->batch, MAX_NAME_BYTES, error) &&
@@ -87,6 +89,11 @@ bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error)
         !rw_sizes_init(&sizes, MAX(request->min_ranks, 1), request->max_ranks ?: RW_MAX_RANKS,
                        request->sizes, error))
         return false;
+    if (request->pods != NULL) {
+        /* It waits even if it does not fit: nodes and other tenants come and go. */
+        request->preferred_ranks = request->preferred_ranks ?: rw_sizes_floor(&sizes, sizes.max);
+        return true;
+    }
     if (cluster->nodes->len == 0)
         return rw_fail(error, RW_ERROR_UNAVAILABLE, "no node has joined yet");
 

@@ -82,6 +82,6 @@ int64_t rw_cluster_free_cores(const RwCluster *cluster)
 {
     int64_t cores = 0;
     RW_EACH (RwNode, node, cluster->nodes)
-        cores += node->online ? node->free.cores : 0;
+        cores += rw_node_is_open(node) ? node->free.cores : 0;
     return cores;
 }

@@ -8,12 +8,10 @@ RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks)
                     (int64_t)(ranks * request->memory_per_rank)};
 }
 
-uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *node G_GNUC_UNUSED, RwRoom room)
+RwRoom rw_fit_takes(const Rw__Request *request, const RwNode *node, uint32_t ranks)
 {
-    int64_t ranks = room.cores / request->cores_per_rank;
-    if (request->memory_per_rank > 0)
-        ranks = MIN(ranks, room.memory / (int64_t)request->memory_per_rank);
-    return (uint32_t)MAX(ranks, 0);
+    return request->pods != NULL ? rw_pods_take(request, node, ranks)
+                                 : rw_fit_demand(request, ranks);
 }
 
 uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster)

@@ -1,12 +1,22 @@
 /* How many of a job's ranks a node can take. Every limit on where a job may go is applied here. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/pods.h"
 
-/* What `ranks` ranks take from a node. */
+/* The cores and memory of `ranks` ranks. */
 RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks);
+/* All that a job takes from a node where it has `ranks` ranks, which may be none. */
+RwRoom rw_fit_takes(const Rw__Request *request, const RwNode *node, uint32_t ranks);
 
 /* How many ranks go into `room`, an amount of `node`. */
-uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *node, RwRoom room);
+static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *node, RwRoom room)
+{
+    if (G_UNLIKELY(request->pods != NULL))
+        return rw_pods_fit(request, node, room);
+    int64_t ranks = room.cores / request->cores_per_rank;
+    if (request->memory_per_rank > 0)
+        ranks = MIN(ranks, room.memory / (int64_t)request->memory_per_rank);
+    return (uint32_t)MAX(ranks, 0);
+}
 
 /* How many go into the whole cluster when it is idle, counting nodes that are offline. */
 uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster);

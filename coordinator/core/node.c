@@ -10,6 +10,7 @@ RwNode *rw_node_new(const char *name)
     RwNode *node = g_new0(RwNode, 1);
     node->name = g_strdup(name);
     node->jobs = g_ptr_array_new();
+    node->welcome = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     node->usable = rw_cpuset_new();
     node->idle = rw_cpuset_new();
     return node;
@@ -31,6 +32,9 @@ void rw_node_free(RwNode *node)
     hwloc_bitmap_free(node->usable);
     hwloc_bitmap_free(node->idle);
     g_ptr_array_unref(node->jobs);
+    g_hash_table_unref(node->welcome);
+    for (int i = 0; i < RW_MAX_NAMED; i++)
+        g_free(node->offers[i].name);
     g_free(node->name);
     g_free(node);
 }
@@ -56,6 +60,12 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
         node->free = node->capacity = (RwRoom){machine->pooled, (int64_t)machine->memory};
         return;
     }
+    node->threads_per_core = 1;
+    for (uint32_t core = 0; core < machine->n_cores; core++)
+        node->threads_per_core =
+            MAX(node->threads_per_core,
+                (uint32_t)hwloc_bitmap_weight(machine->cores[core].object->cpuset));
+
     hwloc_bitmap_zero(node->usable);
     hwloc_bitmap_set_range(node->usable, 0, (int)machine->n_cores - 1);
     if (reserved != NULL) {
@@ -71,17 +81,15 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
 /* Goes by the share's CPUs, since a node may have changed shape since the share was given. */
 static void account(RwNode *node, const Rw__Share *share, bool held)
 {
-    if (node->machine->pooled > 0) {
-        rw_room_add(&node->free, rw_room_of(share), held ? -1 : 1);
+    rw_room_add(&node->free, rw_room_of(node, share), held ? -1 : 1);
+    if (node->machine->pooled > 0)
         return;
-    }
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(share->cpus, NULL) ?: rw_cpuset_new();
     g_autoptr(RwCpuSet) cores = rw_machine_cores_of(node->machine, cpus);
     int64_t memory = held ? (int64_t)share->memory : -(int64_t)share->memory;
 
     hwloc_bitmap_and(cores, cores, node->usable);
     (held ? hwloc_bitmap_andnot : hwloc_bitmap_or)(node->idle, node->idle, cores);
-    node->free.memory -= memory;
     RW_EACH_BIT (core, cores)
         node->promised[node->machine->cores[core].domain] += memory / MAX(share->cores, 1);
     recount(node);
@@ -89,6 +97,9 @@ static void account(RwNode *node, const Rw__Share *share, bool held)
 
 void rw_node_claim(RwNode *node, RwJob *job, const Rw__Share *share)
 {
+    RW_EACH_FIELD (Rw__Resource, resource, share, resources)
+        if (rw_node_find_offer(node, resource->name) < 0)
+            rw_node_offer(node, resource->name, 0);
     g_ptr_array_add(node->jobs, job);
     account(node, share, true);
 }
@@ -97,6 +108,26 @@ void rw_node_release(RwNode *node, RwJob *job, const Rw__Share *share)
 {
     if (g_ptr_array_remove(node->jobs, job))
         account(node, share, false);
+}
+
+bool rw_node_offer(RwNode *node, const char *name, int64_t amount)
+{
+    for (RwOffer *offer = node->offers; offer < node->offers + RW_MAX_NAMED; offer++) {
+        offer->name = offer->name ?: g_strdup(name);
+        if (g_str_equal(offer->name, name)) {
+            offer->amount = amount;
+            return true;
+        }
+    }
+    return false;
+}
+
+int rw_node_find_offer(const RwNode *node, const char *name)
+{
+    for (int i = 0; i < RW_MAX_NAMED && node->offers[i].name != NULL; i++)
+        if (g_str_equal(node->offers[i].name, name))
+            return i;
+    return -1;
 }
 
 void rw_node_observe(RwNode *node, const Rw__Sample *sample)

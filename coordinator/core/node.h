@@ -3,11 +3,24 @@
 #include "common/message.h"
 #include "coordinator/core/machine.h"
 
+enum {
+    RW_MAX_NAMED = 8 /* kinds of resource that jobs ask of one node */
+};
+
 /* An amount of a node, as far as fitting a job is concerned. */
 typedef struct {
     int64_t cores;
     int64_t memory;
+    /* In the order of the node's offers. Free room counts from the offer, which changes as other
+     * tenants come and go: it is 0 while our jobs take nothing, and negative otherwise. */
+    int64_t named[RW_MAX_NAMED];
 } RwRoom;
+
+/* What other tenants leave to our jobs of a named resource. */
+typedef struct {
+    char *name;
+    int64_t amount;
+} RwOffer;
 
 /* Other people's use of one core. */
 typedef struct {
@@ -21,7 +34,9 @@ typedef struct {
     char *name;
     uint32_t index; /* in the cluster */
     bool online;
+    bool drained; /* takes no new jobs */
     RwMachine *machine;
+    uint32_t threads_per_core; /* the most that any has */
     Rw__Enforcement *enforcement;
 
     RwCpuSet *usable; /* core indexes, like `idle` */
@@ -31,7 +46,11 @@ typedef struct {
     int64_t *promised; /* memory, by domain */
     GPtrArray *jobs;   /* of RwJob, borrowed */
 
-    Rw__Survey *survey; /* NULL for a node of a cluster file */
+    Rw__Survey *survey;           /* NULL for a node of a cluster file */
+    RwOffer offers[RW_MAX_NAMED]; /* unused ones come last, and have no name */
+    GHashTable *welcome;          /* a kind of pod's rules -> how many such pods may come */
+    const Rw__Request *seated;    /* the job being weighed, if its launcher would come here */
+
     Rw__Sample *sample;
     RwLoad *loads;    /* by core */
     uint32_t crowded; /* idle cores that others have kept busy for some time */
@@ -47,15 +66,32 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved);
 void rw_node_claim(RwNode *node, RwJob *job, const Rw__Share *share);
 void rw_node_release(RwNode *node, RwJob *job, const Rw__Share *share);
 
+/* Fails if the node has too many kinds of resource already. */
+bool rw_node_offer(RwNode *node, const char *name, int64_t amount);
+/* The resource's index in `offers` and in a room, or -1. */
+int rw_node_find_offer(const RwNode *node, const char *name);
+
 /* Ignores a sample that does not match the machine. */
 void rw_node_observe(RwNode *node, const Rw__Sample *sample);
 bool rw_node_core_is_busy(const RwNode *node, int core);
 /* The memory that a new job could have in a domain without pushing anything out. */
 int64_t rw_node_local_memory(const RwNode *node, uint32_t domain);
 
-static inline RwRoom rw_room_of(const Rw__Share *share)
+/* Whether new jobs may start there. */
+static inline bool rw_node_is_open(const RwNode *node)
 {
-    return (RwRoom){share->cores, (int64_t)share->memory};
+    return node->online && !node->drained;
+}
+
+static inline RwRoom rw_room_of(const RwNode *node, const Rw__Share *share)
+{
+    RwRoom room = {share->cores, (int64_t)share->memory};
+    RW_EACH_FIELD (Rw__Resource, resource, share, resources) {
+        int offer = rw_node_find_offer(node, resource->name);
+        if (offer >= 0)
+            room.named[offer] += resource->amount;
+    }
+    return room;
 }
 
 /* `sign` is 1 or -1. */
@@ -63,4 +99,6 @@ static inline void rw_room_add(RwRoom *room, RwRoom amount, int sign)
 {
     room->cores += sign * amount.cores;
     room->memory += sign * amount.memory;
+    for (int i = 0; i < RW_MAX_NAMED; i++)
+        room->named[i] += sign * amount.named[i];
 }

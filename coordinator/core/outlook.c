@@ -31,9 +31,10 @@ static void add_releases(RwOutlook *outlook, const RwJob *job)
     const Rw__Allocation *allocation = rw_job_allocation(job);
     double wait = rw_job_seconds_left(job, outlook->now);
     RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
-        Release release = {wait, rw_cluster_find(outlook->cluster, share->node), rw_room_of(share)};
-        if (release.node == NULL || !release.node->online)
+        const RwNode *node = rw_cluster_find(outlook->cluster, share->node);
+        if (node == NULL || !rw_node_is_open(node))
             continue;
+        Release release = {wait, node, rw_room_of(node, share)};
         g_array_append_val(outlook->releases, release);
         if (outlook->spare != NULL && wait > outlook->reserved_from)
             rw_room_add(&outlook->spare[release.node->index], release.room, -1);
@@ -65,7 +66,7 @@ void rw_outlook_add(RwOutlook *outlook, const RwJob *job)
 
 static RwRoom free_now(const RwNode *node)
 {
-    return node->online ? node->free : (RwRoom){0};
+    return rw_node_is_open(node) ? node->free : (RwRoom){0};
 }
 
 static RwRoom *copy_free_rooms(const RwCluster *cluster)
@@ -164,7 +165,7 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
         rooms[node->index] = rw_fit_ranks(request, node, spare[node->index]);
     rw_fit_fewest(rooms, nodes->len, option->ranks, taken);
     for (guint i = 0; i < nodes->len; i++)
-        rw_room_add(&spare[i], rw_fit_demand(request, taken[i]), -1);
+        rw_room_add(&spare[i], rw_fit_takes(request, nodes->pdata[i], taken[i]), -1);
 
     outlook->spare = spare;
     outlook->reserved_for = job;

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/place.h"
+#include "coordinator/core/workers.h"
 
 /* A job that has waited this long goes before all that came after it. */
 static const double OVERDUE_SECONDS = 24 * 3600;
@@ -51,7 +52,8 @@ static bool weigh(const RwPass *pass, RwOutlook *outlook, RwJob *job, uint32_t o
                   RwSizing *sizing)
 {
     RwDemand demand = {others_queued, pass->cluster->holders->len, pass->usual_jobs};
-    if (!rw_sizing_choose(sizing, job, pass->cluster, outlook, demand))
+    if (!rw_pods_seat_launcher(rw_job_request(job), pass->cluster) ||
+        !rw_sizing_choose(sizing, job, pass->cluster, outlook, demand))
         return false;
     const Rw__Decision__Option *choice = rw_sizing_choice(sizing);
     if (choice->wait_seconds > 0) {
@@ -73,6 +75,8 @@ static Rw__Allocation *place(const RwPass *pass, const RwOutlook *outlook, const
         rooms = g_new(uint32_t, pass->cluster->nodes->len);
         rw_outlook_room(outlook, rw_job_request(job), choice->run_seconds, rooms);
     }
+    if (rw_job_request(job)->pods != NULL)
+        return rw_workers_place(job, choice->ranks, pass->cluster, rooms);
     return rw_place(job, choice->ranks, pass->cluster, rooms);
 }
 

@@ -1,0 +1,21 @@
+/* Room for a job whose ranks live in pods: whole workers, the named resources that they request,
+ * the nodes that welcome them, and a seat for the launcher. */
+#pragma once
+#include "coordinator/core/cluster.h"
+
+/* Settles where the launcher would go, which the functions below then allow for. Call it just
+ * before the job is weighed. Fails if no node has room; a job without a launcher always passes. */
+bool rw_pods_seat_launcher(const Rw__Request *request, const RwCluster *cluster);
+
+/* As rw_fit_ranks and rw_fit_takes. */
+uint32_t rw_pods_fit(const Rw__Request *request, const RwNode *node, RwRoom room);
+RwRoom rw_pods_take(const Rw__Request *request, const RwNode *node, uint32_t ranks);
+
+/* How many pods of a kind may come to a node, by its labels, taints and neighbours alone. */
+uint32_t rw_pods_welcome(const Rw__Pods__Kind *kind, const RwNode *node);
+
+/* What one pod of `ranks` ranks requests of a resource. */
+int64_t rw_pods_request(const Rw__Resource *resource, const Rw__Request *request,
+                        const RwNode *node, uint32_t ranks);
+/* What is left of a resource in `room`, an amount of `node`. */
+int64_t rw_pods_left(const RwNode *node, const RwRoom *room, const char *name);
