@@ -2,10 +2,11 @@
 
 RwCluster *rw_cluster_new(void)
 {
-    RwCluster *cluster = g_new(RwCluster, 1);
+    RwCluster *cluster = g_new0(RwCluster, 1);
     cluster->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)rw_node_free);
     cluster->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     cluster->holders = g_ptr_array_new();
+    cluster->network = rw_network_new();
     return cluster;
 }
 
@@ -14,6 +15,7 @@ void rw_cluster_free(RwCluster *cluster)
     g_hash_table_unref(cluster->by_name);
     g_ptr_array_unref(cluster->nodes);
     g_ptr_array_unref(cluster->holders);
+    rw_network_free(cluster->network);
     g_free(cluster);
 }
 

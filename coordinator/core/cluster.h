@@ -1,12 +1,15 @@
 /* The nodes, and the jobs that hold parts of them. */
 #pragma once
 #include "coordinator/core/job.h"
+#include "coordinator/core/network.h"
 #include "coordinator/core/node.h"
 
 typedef struct {
     GPtrArray *nodes; /* of RwNode, by index */
     GHashTable *by_name;
     GPtrArray *holders; /* of RwJob, borrowed */
+    RwNetwork *network;
+    const RwModel *model; /* borrowed: how the jobs here behave */
 } RwCluster;
 
 RwCluster *rw_cluster_new(void);

@@ -34,6 +34,7 @@ typedef struct {
     char *name;
     uint32_t index; /* in the cluster */
     bool online;
+    const char *zone, *network_switch; /* interned, or NULL if unknown */
     bool drained; /* takes no new jobs */
     RwMachine *machine;
     uint32_t threads_per_core; /* the most that any has */
