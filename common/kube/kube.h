@@ -8,18 +8,22 @@
  *   401  RW_ERROR_UNAUTHENTICATED   403  RW_ERROR_FORBIDDEN    410  RW_ERROR_REFUSED
  *   429, 5xx, or no answer  RW_ERROR_UNAVAILABLE */
 #pragma once
-#include "common/kube/object.h"
+#include "common/kube/config.h"
 
 typedef struct RwKube RwKube;
 
 /* Takes credentials from KUBECONFIG, else the pod's service account, else ~/.kube/config. */
 RwKube *rw_kube_new(GError **error);
+/* Likewise, with a context of the kubeconfig other than its current one. */
+RwKube *rw_kube_new_in_context(const char *context, GError **error);
 /* Drops the requests under way, without calling back. Free every watch first. */
 void rw_kube_free(RwKube *kube);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwKube, rw_kube_free)
 
 /* The pod's own, or that of the kubeconfig's context. */
 const char *rw_kube_namespace(const RwKube *kube);
+/* What the next request would carry. */
+const RwKubeCredentials *rw_kube_credentials(RwKube *kube, GError **error);
 
 typedef enum {
     RW_KUBE_GET,
