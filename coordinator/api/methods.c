@@ -41,6 +41,8 @@ static bool can_take(RwAdmin *admin, Rw__SubmitJobRequest *submission, GError **
         return rw_fail(error, RW_ERROR_INVALID, "key: longer than %d bytes", MAX_KEY_BYTES);
     if (submission->request == NULL)
         submission->request = RW_NEW(request);
+    if (submission->request->pods != NULL)
+        return rw_fail(error, RW_ERROR_INVALID, "pods: only a job on Kubernetes has them");
     return admin->runner->prepare(admin->runner, submission, error) &&
            rw_store_check_space(rw_engine_store(admin->engine), error);
 }
@@ -132,7 +134,10 @@ static void *read_log(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__ReadLogRequest *asked = call->request;
     rw_auto Rw__Job *job = rw_engine_describe(admin->engine, asked->id, error);
-    return job != NULL ? admin->runner->read_log(admin->runner, job, asked->offset, error) : NULL;
+    if (job == NULL)
+        return NULL;
+    Rw__LogChunk *chunk = admin->runner->read_log(admin->runner, job, asked->offset, error);
+    return chunk != NULL || *error != NULL ? chunk : rw_call_park(call, read_log, 0);
 }
 
 static Rw__Node *describe_node(const RwNode *node)

@@ -302,6 +302,18 @@ static void start(RwJob *job, Rw__Allocation *allocation, Rw__Decision *decision
     move(moment->core, job, EVENT(ALLOCATED, allocated, &allocated), moment->now);
 }
 
+void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double now)
+{
+    Rw__JobEvent__Allocated allocated = RW__JOB_EVENT__ALLOCATED__INIT;
+    allocated.allocation = allocation;
+    move(core, job, EVENT(ALLOCATED, allocated, &allocated), now);
+}
+
+void rw_core_touch_node(RwCore *core, RwNode *node)
+{
+    g_hash_table_add(core->effects.nodes, node);
+}
+
 void rw_core_schedule(RwCore *core, double now)
 {
     if (rw_core_has_queue(core))

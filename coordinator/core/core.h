@@ -49,6 +49,11 @@ void rw_core_cancel(RwCore *core, RwJob *job, double now);
 void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now);
 void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now);
 
+/* Gives a queued job the allocation that it is found to hold. Borrows it. */
+void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double now);
+/* Has the node's assignment sent again, though its jobs are the same. */
+void rw_core_touch_node(RwCore *core, RwNode *node);
+
 /* Starts what should start. Call it after changes, and now and then while jobs wait. */
 void rw_core_schedule(RwCore *core, double now);
 

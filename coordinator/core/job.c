@@ -15,6 +15,7 @@ void rw_job_free(RwJob *job)
 {
     rw_sizes_clear(&job->sizes);
     rw_message_free(job->record);
+    g_free(job->obstacle);
     g_free(job);
 }
 

@@ -18,6 +18,7 @@ typedef struct RwJob {
     RwSizes sizes;
     RwCurve curve;
     RwWaiting waiting;
+    char *obstacle; /* what keeps its pods from being made, such as a quota; or NULL */
 } RwJob;
 
 /* Takes the record, whose request must have been admitted. */

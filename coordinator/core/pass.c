@@ -52,7 +52,7 @@ static bool weigh(const RwPass *pass, RwOutlook *outlook, RwJob *job, uint32_t o
                   RwSizing *sizing)
 {
     RwDemand demand = {others_queued, pass->cluster->holders->len, pass->usual_jobs};
-    if (!rw_pods_seat_launcher(rw_job_request(job), pass->cluster) ||
+    if (!rw_pods_seat_launcher(job, pass->cluster) ||
         !rw_sizing_choose(sizing, job, pass->cluster, outlook, demand))
         return false;
     const Rw__Decision__Option *choice = rw_sizing_choice(sizing);

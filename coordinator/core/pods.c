@@ -116,8 +116,9 @@ static uint32_t cost_of_seat(const Rw__Request *request, const RwNode *node)
 }
 
 /* Among seats that cost the same it takes the fullest node, so that empty ones stay whole. */
-bool rw_pods_seat_launcher(const Rw__Request *request, const RwCluster *cluster)
+bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster)
 {
+    const Rw__Request *request = rw_job_request(job);
     if (request->pods == NULL)
         return true;
     const Rw__Pods__Kind *launcher = request->pods->launcher;
@@ -136,5 +137,5 @@ bool rw_pods_seat_launcher(const Rw__Request *request, const RwCluster *cluster)
     }
     if (best != NULL)
         best->seated = request;
-    return best != NULL || launcher == NULL;
+    return job->obstacle == NULL && (best != NULL || launcher == NULL);
 }

@@ -4,8 +4,8 @@
 #include "coordinator/core/cluster.h"
 
 /* Settles where the launcher would go, which the functions below then allow for. Call it just
- * before the job is weighed. Fails if no node has room; a job without a launcher always passes. */
-bool rw_pods_seat_launcher(const Rw__Request *request, const RwCluster *cluster);
+ * before the job is weighed. Fails if no node has room for it, or the job has an obstacle. */
+bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster);
 
 /* As rw_fit_ranks and rw_fit_takes. */
 uint32_t rw_pods_fit(const Rw__Request *request, const RwNode *node, RwRoom room);

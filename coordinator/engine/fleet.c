@@ -15,6 +15,11 @@ typedef struct {
     RwNode *node; /* NULL before the hello, and once a newer stream has taken over */
 } Agent;
 
+static uint64_t epoch_of(const RwFleet *fleet)
+{
+    return fleet->runner->epoch ?: rw_store_epoch(rw_engine_store(fleet->engine));
+}
+
 /* With the time of submission, because IDs start again if the database is lost. */
 static char *task_name(const RwJob *job)
 {
@@ -40,7 +45,7 @@ static void take_report(Agent *agent, const Rw__Report *report)
 static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
 {
     RwFleet *fleet = agent->fleet;
-    if (hello->epoch > rw_store_epoch(rw_engine_store(fleet->engine)))
+    if (hello->epoch > epoch_of(fleet))
         return rw_fail(error, RW_ERROR_REFUSED, "a newer coordinator has replaced this one");
     g_autofree char *xml = rw_bytes_to_string(hello->topology);
     RwTopology *topology = rw_topology_from_xml(xml, error);
@@ -54,6 +59,8 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     RW_REPLACE(agent->node->survey, rw_message_copy(hello->survey));
     if (hello->sample != NULL)
         rw_node_observe(agent->node, hello->sample);
+    if (fleet->runner->node_joined != NULL)
+        fleet->runner->node_joined(fleet->runner, agent->node);
 
     Agent *earlier = g_hash_table_lookup(fleet->agents, agent->node);
     if (earlier != NULL) {
@@ -120,7 +127,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
         return;
 
     rw_auto Rw__Assignment *assignment = RW_NEW(assignment);
-    assignment->epoch = rw_store_epoch(rw_engine_store(fleet->engine));
+    assignment->epoch = epoch_of(fleet);
     RW_EACH (RwJob, job, node->jobs) {
         g_autofree char *name = task_name(job);
         Rw__Task task = RW__TASK__INIT;
@@ -133,6 +140,8 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
         fleet->runner->fill_task(fleet->runner, job, &task);
         RW_APPEND(assignment, tasks, rw_message_copy(&task));
     }
+    if (fleet->runner->fill_assignment != NULL)
+        fleet->runner->fill_assignment(fleet->runner, node, assignment);
     rw_stream_send(agent->stream, assignment);
 }
 

@@ -16,10 +16,16 @@ struct RwRunner {
     void (*task_reported)(RwRunner *runner, RwJob *job, const RwNode *node,
                           const Rw__TaskStatus *status);
 
+    /* With neither a chunk nor an error, ask again after the engine's next turn. */
     Rw__LogChunk *(*read_log)(RwRunner *runner, const Rw__Job *job, uint64_t offset,
                               GError **error);
 
     void (*free)(RwRunner *runner);
+
+    /* The rest is optional. */
+    void (*node_joined)(RwRunner *runner, RwNode *node);
+    void (*fill_assignment)(RwRunner *runner, const RwNode *node, Rw__Assignment *assignment);
+    uint64_t epoch; /* in place of the store's */
 };
 
 static inline void rw_runner_free(RwRunner *runner)
