@@ -5,6 +5,10 @@
 #include "common/json.h"
 #include "common/topology.h"
 
+/* On a launcher's pod, once they are known: a line "POD ADDRESS" for each worker. With it the job
+ * starts where cluster DNS is missing, or slow, or has cached that a name does not exist. */
+#define RW_ADDRESSES_ANNOTATION "rankwise.io/addresses"
+
 /* The shim, as an immutable ConfigMap named after its content. It must exist in a job's namespace
  * before the job's pods start. Jobs share it, so it has no namespace or owner set. */
 json_t *rw_binding_shim_new(const char *shim_path, GError **error);

@@ -1,0 +1,89 @@
+/* The commands that run in a worker's pod. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/shim/commands.h"
+#include "tools/shim/map.h"
+
+enum {
+    CPUSET_SECONDS = 3
+};
+
+static RwMap read_map(const char *folder)
+{
+    return rw_map_read(rw_format("%s/map", folder));
+}
+
+/* Asks the kernel, which knows sooner than Kubernetes does. Returns what is wrong, or NULL. */
+static const char *await_cpuset(RwMap map)
+{
+    if (map.count == 0)
+        return NULL;
+    RwMask planned = rw_slots_merge(map.slots, map.count).cpus, given;
+    RwPatience patience = rw_patience(CPUSET_SECONDS);
+    do {
+        given = rw_mask_of_cpuset();
+        if (memcmp(&given, &planned, sizeof given) == 0)
+            return NULL;
+    } while (rw_patience_pause(&patience, 0.002));
+    return rw_format("it has CPUs %s, not %s; is the rankwise agent running on its node?",
+                     rw_mask_format(&given), rw_mask_format(&planned));
+}
+
+int rw_shim_confirm(const char *folder, char **words __attribute__((unused)))
+{
+    const char *fault = await_cpuset(read_map(folder));
+    if (fault != NULL)
+        fprintf(stderr, "%s\n", fault);
+    return fault != NULL ? RW_SHIM_NOT_READY : 0;
+}
+
+static size_t number_in(const char *open_mpi_variable, const char *hydra_variable)
+{
+    return strtoul(getenv(open_mpi_variable) ?: getenv(hydra_variable) ?: "0", NULL, 10);
+}
+
+/* By the rank's place within its pod, so that ranks get cores of their own however the user's
+ * options deal them out. Fewer ranks than planned divide the cores; more share them all. */
+static RwSlot choose_slot(RwMap map)
+{
+    size_t index = number_in("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID");
+    size_t ranks = number_in("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS");
+    /* A spawned world counts from 0 again, beside ranks that hold the first slots. */
+    size_t earlier = number_in("OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID") - index;
+    if (index >= ranks || ranks > map.count || earlier > 0)
+        return rw_slots_merge(map.slots, map.count);
+    size_t width = map.count / ranks;
+    return rw_slots_merge(map.slots + index * width, width);
+}
+
+int rw_shim_rank(const char *folder, char **words)
+{
+    RwMap map = read_map(folder);
+    if (map.count > 0) {
+        await_cpuset(map); /* on older kernels a later change would undo the binding */
+        RwSlot slot = choose_slot(map);
+        rw_slot_bind(&slot);
+    }
+    unsetenv("HWLOC_SYNTHETIC");
+    execvp(words[0], words);
+    if (errno == ENOENT) /* mpirun looks in the working directory too */
+        execv(words[0], words);
+    rw_die("execute", words[0]);
+}
+
+/* The daemon may have been handed another pod's topology with the launcher's environment. */
+int rw_shim_daemon(const char *folder, char **words)
+{
+    const char *topology = rw_slurp(rw_format("%s/topology", folder), NULL);
+    unsetenv("HWLOC_SYNTHETIC");
+    if (*topology != '\0') {
+        setenv("HWLOC_SYNTHETIC", topology, true);
+        setenv("HWLOC_THISSYSTEM", "1", true);
+    }
+    execvp(words[0], words);
+    rw_die("execute", words[0]);
+}
