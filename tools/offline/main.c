@@ -2,10 +2,12 @@
  * commands need not load its libraries. */
 #include "tools/cli/commands.h"
 #include "tools/offline/plan.h"
+#include "tools/offline/simulate.h"
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    RwCliCommand plan = rw_command_plan;
+    RwCliCommand plan = rw_command_plan, simulate = rw_command_simulate;
     plan.run = rw_offline_plan;
-    return rw_cli_main((const RwCliCommand *[]){&plan, NULL}, argv);
+    simulate.run = rw_offline_simulate;
+    return rw_cli_main((const RwCliCommand *[]){&plan, &simulate, NULL}, argv);
 }

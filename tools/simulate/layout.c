@@ -1,0 +1,80 @@
+#include "tools/simulate/layout.h"
+
+#include "common/error.h"
+
+/* Takes the quotes off in place, and returns what follows the closing one. */
+static char *unquote(char *cell)
+{
+    char *from = cell + 1, *to = cell;
+    for (; *from != '\0' && (*from != '"' || *++from == '"'); from++)
+        *to++ = *from;
+    *to = '\0';
+    return from;
+}
+
+/* Cuts one cell off *rest, which is NULL after the last. sacct quotes nothing, but a spreadsheet
+ * that saves its output with another delimiter does. */
+static char *cut_cell(char **rest, char delimiter)
+{
+    char *cell = *rest += strspn(*rest, " ");
+    if (*cell == '"' && delimiter != '|')
+        *rest = unquote(cell);
+    strsep(rest, (char[]){delimiter, '\0'});
+    return g_strchomp(cell);
+}
+
+bool rw_layout_read_header(RwLayout *layout, char *line, char **cells, GError **error)
+{
+    *layout = (RwLayout){.delimiter = *(strpbrk(line, "|,;\t") ?: " "), .free_text = -1};
+    for (char *rest = layout->delimiter == ' ' ? g_strchomp(line) : line; rest != NULL;) {
+        if (layout->count == RW_MAX_COLUMNS)
+            return rw_fail(error, RW_ERROR_INVALID, "over %d columns", RW_MAX_COLUMNS);
+        cells[layout->count++] = cut_cell(&rest, layout->delimiter);
+    }
+    return true;
+}
+
+bool rw_layout_read_rule(RwLayout *layout, const char *line)
+{
+    if (layout->delimiter != ' ' || line[strspn(line, "- ")] != '\0')
+        return false;
+    for (size_t i = 0, at = 0; i < layout->count; i++) {
+        at += strspn(line + at, " ");
+        layout->ends[i] = at += strspn(line + at, "-");
+    }
+    return true;
+}
+
+static bool cut_aligned(const RwLayout *layout, char *line, char **cells, GError **error)
+{
+    size_t length = strlen(line);
+    for (size_t i = 0, start = 0; i < layout->count; start = layout->ends[i++] + 1) {
+        size_t end = MIN(layout->ends[i], length);
+        if (end == 0 || (line[end] != ' ' && line[end] != '\0'))
+            return rw_fail(error, RW_ERROR_INVALID,
+                           "the row does not line up with dashes under the header; "
+                           "sacct --parsable2 is safer");
+        line[end] = '\0';
+        cells[i] = g_strstrip(line + MIN(start, end));
+    }
+    return true;
+}
+
+bool rw_layout_read_row(const RwLayout *layout, char *line, char **cells, GError **error)
+{
+    if (layout->delimiter == ' ')
+        return cut_aligned(layout, line, cells, error);
+    size_t count = 0;
+    for (char *rest = line; rest != NULL && count < RW_MAX_COLUMNS; count++)
+        cells[count] = cut_cell(&rest, layout->delimiter);
+
+    if (count > layout->count && count < RW_MAX_COLUMNS && layout->free_text >= 0) {
+        size_t next = (size_t)layout->free_text + 1;
+        memmove(cells + next, cells + next + count - layout->count,
+                (layout->count - next) * sizeof *cells);
+        return true;
+    }
+    return count == layout->count ||
+           rw_fail(error, RW_ERROR_INVALID, "%zu field%s, but the header has %zu", count,
+                   rw_plural(count), layout->count);
+}

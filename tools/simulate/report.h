@@ -1,0 +1,33 @@
+/* The comparison of several schedules of one workload, for a terminal, a script or a browser. */
+#pragma once
+#include "common/json.h"
+#include "common/units.h"
+#include "tools/simulate/score.h"
+
+typedef struct {
+    const char *path;
+    const RwWorkload *workload;
+    RwAssumptions assumptions; /* unless the workload has its own curves */
+    uint32_t cores;
+    GPtrArray *scores;                 /* of RwScore */
+    const RwScore *subject, *baseline; /* the two that the verdict compares */
+} RwReport;
+
+void rw_report_print(const RwReport *report);
+json_t *rw_report_to_json(const RwReport *report);
+
+/* The parts that every form shares. */
+
+typedef struct {
+    const char *key, *label;
+    RwText (*text)(double value);
+} RwFigureName;
+
+extern const RwFigureName rw_figure_names[RW_FIGURES];
+
+/* Whether the workload gives the figure a meaning. */
+bool rw_report_has(const RwReport *report, RwFigure figure);
+/* Sentences: what was read, left out and assumed. */
+GStrv rw_report_notes(const RwReport *report);
+/* A sentence or two, or NULL if the subject is the baseline. */
+char *rw_report_verdict(const RwReport *report);

@@ -1,0 +1,43 @@
+#include "tools/simulate/schedule.h"
+
+GArray *rw_schedule_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(RwStretch));
+}
+
+GArray *rw_schedule_as_logged(const RwWorkload *workload)
+{
+    g_autoptr(GArray) schedule = rw_schedule_new();
+    for (guint i = 0; i < workload->jobs->len; i++) {
+        const RwWork *work = rw_workload_job(workload, i);
+        if (work->truth.logged_wait < 0)
+            return NULL;
+        double start = work->ask.submit + work->truth.logged_wait;
+        RwStretch stretch = {i, work->ask.ranks, start, start + work->truth.seconds};
+        g_array_append_val(schedule, stretch);
+    }
+    return g_steal_pointer(&schedule);
+}
+
+/* The apostrophe keeps a spreadsheet from taking the text as a formula. */
+static void write_text(const char *text, FILE *csv)
+{
+    bool formula = strspn(text, "=+-@\t\r") > 0;
+    if (!formula && strpbrk(text, ",\"\r\n") == NULL) {
+        fputs(text, csv);
+        return;
+    }
+    g_autoptr(GString) escaped = g_string_new(text);
+    g_string_replace(escaped, "\"", "\"\"", 0);
+    fprintf(csv, "\"%s%s\"", formula ? "'" : "", escaped->str);
+}
+
+void rw_schedule_write(const GArray *schedule, const RwWorkload *workload, FILE *csv)
+{
+    fputs("job,start,end,ranks\n", csv);
+    for (guint i = 0; i < schedule->len; i++) {
+        const RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
+        write_text(rw_workload_job(workload, stretch->job)->ask.id, csv);
+        fprintf(csv, ",%.3f,%.3f,%u\n", stretch->start, stretch->end, stretch->ranks);
+    }
+}

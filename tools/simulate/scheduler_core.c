@@ -1,0 +1,71 @@
+/* Drives the core as the daemon does, with starts that take no time and never fail. */
+#include "tools/simulate/schedulers.h"
+
+/* The core takes a time of 0 for "not yet", but a workload's clock may start there. */
+static const double EPOCH = 86400;
+
+typedef struct {
+    RwScheduler scheduler;
+    RwCore *core;
+    GPtrArray *jobs; /* of RwJob, by index; the core frees each after its end */
+} Driver;
+
+static bool submitted(RwScheduler *scheduler, const RwAsk *ask, double now, GError **error)
+{
+    Driver *driver = (Driver *)scheduler;
+    Rw__Request request = RW__REQUEST__INIT;
+    request.min_ranks = ask->min_ranks;
+    request.max_ranks = ask->max_ranks;
+    request.preferred_ranks = ask->ranks;
+    request.time_limit = ask->time_limit;
+    request.app = (char *)ask->app;
+    request.input = (char *)ask->input;
+    request.batch = (char *)ask->batch;
+    Rw__JobEvent__Submitted submission = RW__JOB_EVENT__SUBMITTED__INIT;
+    submission.owner = (char *)ask->user;
+    submission.request = &request;
+
+    RwJob *job = rw_core_submit(driver->core, &submission, EPOCH + now, error);
+    g_ptr_array_add(driver->jobs, job);
+    return job != NULL;
+}
+
+static void ended(RwScheduler *scheduler, guint index, double now)
+{
+    Driver *driver = (Driver *)scheduler;
+    RwJob *job = driver->jobs->pdata[index];
+    Rw__Outcome outcome = RW__OUTCOME__INIT;
+    outcome.has_exit_code_case = RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE;
+    outcome.run_seconds = EPOCH + now - job->record->start_time;
+    rw_core_ended(driver->core, job, &outcome, EPOCH + now);
+}
+
+static void decide(RwScheduler *scheduler, RwWorld *world, double now)
+{
+    RwCore *core = ((Driver *)scheduler)->core;
+    const GPtrArray *events = rw_core_effects(core)->events;
+    rw_core_schedule(core, EPOCH + now);
+    /* By index, since each start adds an event. */
+    for (guint i = 0; i < events->len; i++) {
+        const Rw__JobEvent *event = events->pdata[i];
+        if (event->kind_case != RW__JOB_EVENT__KIND_ALLOCATED)
+            continue;
+        RwJob *job = rw_core_find(core, event->job);
+        rw_world_start(world, (guint)job->serial - 1, job->record->ranks, 1);
+        rw_core_started(core, job, EPOCH + now);
+    }
+    rw_core_settle(core);
+}
+
+static void free_driver(RwScheduler *scheduler)
+{
+    g_ptr_array_unref(((Driver *)scheduler)->jobs);
+    g_free(scheduler);
+}
+
+RwScheduler *rw_scheduler_new_core(RwCore *core)
+{
+    Driver *driver = g_new(Driver, 1);
+    *driver = (Driver){{submitted, ended, decide, free_driver}, core, g_ptr_array_new()};
+    return &driver->scheduler;
+}

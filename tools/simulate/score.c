@@ -1,0 +1,67 @@
+#include "tools/simulate/score.h"
+
+#include <math.h>
+
+/* The customary bound, without which the shortest jobs would decide the mean slowdown. */
+static const double SLOWDOWN_BOUND_SECONDS = 10;
+
+static double mean_batch_span(const RwWorkload *workload, const RwFate *fates)
+{
+    g_autoptr(GHashTable) spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    double sum = 0;
+    for (guint i = 0; i < workload->jobs->len; i++) {
+        const RwAsk *ask = &rw_workload_job(workload, i)->ask;
+        if (*ask->batch == '\0')
+            continue;
+        double *last_end = g_hash_table_lookup(spans, ask->batch);
+        if (last_end == NULL) {
+            last_end = g_memdup2(&ask->submit, sizeof ask->submit);
+            g_hash_table_insert(spans, (gpointer)ask->batch, last_end);
+        }
+        sum += fmax(fates[i].end - *last_end, 0);
+        *last_end = fmax(*last_end, fates[i].end);
+    }
+    return g_hash_table_size(spans) > 0 ? sum / g_hash_table_size(spans) : NAN;
+}
+
+static void add_job(double *figures, const RwWorkload *workload, guint index, const RwFate *fate)
+{
+    const RwWork *work = rw_workload_job(workload, index);
+    double wait = fate->start - work->ask.submit, turnaround = fate->end - work->ask.submit;
+    double slowdown = fmax(turnaround / fmax(work->truth.seconds, SLOWDOWN_BOUND_SECONDS), 1);
+    figures[RW_FIGURE_TURNAROUND] += turnaround / workload->jobs->len;
+    figures[RW_FIGURE_WAIT] += wait / workload->jobs->len;
+    figures[RW_FIGURE_SLOWDOWN] += slowdown / workload->jobs->len;
+    figures[RW_FIGURE_MAX_WAIT] = fmax(figures[RW_FIGURE_MAX_WAIT], wait);
+    figures[RW_FIGURE_MAKESPAN] =
+        fmax(figures[RW_FIGURE_MAKESPAN], fate->end - rw_workload_job(workload, 0)->ask.submit);
+}
+
+RwScore *rw_score_new(const char *policy, GArray *schedule, const RwWorkload *workload,
+                      uint32_t cores)
+{
+    RwScore *score = g_new(RwScore, 1);
+    *score = (RwScore){policy, schedule, g_new0(RwFate, workload->jobs->len)};
+    double core_seconds = 0;
+    for (guint i = 0; i < schedule->len; i++) {
+        const RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
+        RwFate *fate = &score->fates[stretch->job];
+        if (fate->ranks == 0)
+            *fate = (RwFate){.start = stretch->start, .ranks = stretch->ranks};
+        fate->end = stretch->end;
+        core_seconds += (stretch->end - stretch->start) * stretch->ranks;
+    }
+    double *figures = score->figures;
+    for (guint i = 0; i < workload->jobs->len; i++)
+        add_job(figures, workload, i, &score->fates[i]);
+    figures[RW_FIGURE_UTILISATION] = core_seconds / (figures[RW_FIGURE_MAKESPAN] * cores);
+    figures[RW_FIGURE_BATCH] = mean_batch_span(workload, score->fates);
+    return score;
+}
+
+void rw_score_free(RwScore *score)
+{
+    g_array_unref(score->schedule);
+    g_free(score->fates);
+    g_free(score);
+}

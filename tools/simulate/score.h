@@ -1,0 +1,32 @@
+/* What a schedule meant for its users. */
+#pragma once
+#include "tools/simulate/schedule.h"
+
+typedef enum {
+    RW_FIGURE_TURNAROUND,
+    RW_FIGURE_WAIT,
+    RW_FIGURE_MAX_WAIT,
+    RW_FIGURE_SLOWDOWN,
+    RW_FIGURE_UTILISATION,
+    RW_FIGURE_MAKESPAN,
+    RW_FIGURE_BATCH, /* NAN if no job is in a batch */
+    RW_FIGURES
+} RwFigure;
+
+/* How one job fared. */
+typedef struct {
+    double start, end;
+    uint32_t ranks; /* at its start */
+} RwFate;
+
+typedef struct {
+    const char *policy;
+    GArray *schedule;
+    RwFate *fates; /* by job */
+    double figures[RW_FIGURES];
+} RwScore;
+
+/* Takes the schedule, in which every job must have run. */
+RwScore *rw_score_new(const char *policy, GArray *schedule, const RwWorkload *workload,
+                      uint32_t cores);
+void rw_score_free(RwScore *score);

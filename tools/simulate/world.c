@@ -1,0 +1,84 @@
+#include "tools/simulate/world.h"
+
+#include <math.h>
+
+#include "common/error.h"
+
+struct RwWorld {
+    const RwWorkload *workload;
+    RwScheduler *scheduler;
+    GArray *schedule;
+    GSequence *running; /* of indexes into the schedule, by their end */
+    guint arrived, ended;
+    double now;
+};
+
+static const RwStretch *stretch_at(const RwWorld *world, gconstpointer index)
+{
+    return &g_array_index(world->schedule, RwStretch, GPOINTER_TO_UINT(index));
+}
+
+static int by_end(gconstpointer a, gconstpointer b, gpointer world)
+{
+    double first = stretch_at(world, a)->end, second = stretch_at(world, b)->end;
+    return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed)
+{
+    double seconds = rw_work_seconds(rw_workload_job(world->workload, job), ranks) / speed;
+    RwStretch stretch = {job, ranks, world->now, world->now + seconds};
+    g_array_append_val(world->schedule, stretch);
+    g_sequence_insert_sorted(world->running, GUINT_TO_POINTER(world->schedule->len - 1), by_end,
+                             world);
+}
+
+static double next_end(const RwWorld *world)
+{
+    if (g_sequence_is_empty(world->running))
+        return INFINITY;
+    return stretch_at(world, g_sequence_get(g_sequence_get_begin_iter(world->running)))->end;
+}
+
+static double next_arrival(const RwWorld *world)
+{
+    if (world->arrived == world->workload->jobs->len)
+        return INFINITY;
+    return rw_workload_job(world->workload, world->arrived)->ask.submit;
+}
+
+static bool step(RwWorld *world, GError **error)
+{
+    RwScheduler *scheduler = world->scheduler;
+    world->now = fmin(next_end(world), next_arrival(world));
+    if (isinf(world->now))
+        return rw_fail(error, RW_ERROR_FAILED, "%u jobs were left waiting on an idle cluster",
+                       world->arrived - world->ended);
+
+    for (; next_end(world) <= world->now; world->ended++) {
+        GSequenceIter *first = g_sequence_get_begin_iter(world->running);
+        scheduler->ended(scheduler, stretch_at(world, g_sequence_get(first))->job, world->now);
+        g_sequence_remove(first);
+    }
+    for (; next_arrival(world) <= world->now; world->arrived++) {
+        const RwAsk *ask = &rw_workload_job(world->workload, world->arrived)->ask;
+        if (!scheduler->submitted(scheduler, ask, world->now, error))
+            return rw_fail_within(error, "job %s: ", ask->id);
+    }
+    scheduler->decide(scheduler, world, world->now);
+    return true;
+}
+
+GArray *rw_world_run(const RwWorkload *workload, RwScheduler *scheduler, RwProgressFunc progress,
+                     void *data, GError **error)
+{
+    g_autoptr(GArray) schedule = rw_schedule_new();
+    g_autoptr(GSequence) running = g_sequence_new(NULL);
+    RwWorld world = {workload, scheduler, schedule, running};
+    while (world.ended < workload->jobs->len) {
+        if (!step(&world, error))
+            return NULL;
+        progress(world.ended, data);
+    }
+    return g_steal_pointer(&schedule);
+}

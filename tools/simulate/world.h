@@ -1,0 +1,32 @@
+/* The simulated world: a clock, jobs that arrive, and how long they really take. It tells a
+ * scheduler only what a live one would learn. Jobs go by their index in the workload. */
+#pragma once
+#include "tools/simulate/schedule.h"
+
+typedef struct RwWorld RwWorld;
+typedef struct RwScheduler RwScheduler;
+
+/* Comes first in each scheduler's own struct. All that ends or arrives at one moment is reported
+ * before it decides. */
+struct RwScheduler {
+    /* Jobs come in order of index. The ask outlives the scheduler. */
+    bool (*submitted)(RwScheduler *scheduler, const RwAsk *ask, double now, GError **error);
+    void (*ended)(RwScheduler *scheduler, guint job, double now);
+    void (*decide)(RwScheduler *scheduler, RwWorld *world, double now);
+    void (*free)(RwScheduler *scheduler);
+};
+
+static inline void rw_scheduler_free(RwScheduler *scheduler)
+{
+    scheduler->free(scheduler);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwScheduler, rw_scheduler_free)
+
+/* For a scheduler that is deciding. `speed` is that of the job's slowest core. */
+void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed);
+
+typedef void (*RwProgressFunc)(guint jobs_ended, void *data);
+
+/* Runs every job to its end, and returns the schedule. */
+GArray *rw_world_run(const RwWorkload *workload, RwScheduler *scheduler, RwProgressFunc progress,
+                     void *data, GError **error);
