@@ -8,7 +8,7 @@
 static float sharpened(const float *image, int depth, int x, int z)
 {
     const float *at = image + (size_t)x * depth + z;
-    return z > 0 && z + 1 < depth ? (2 * at[0] - at[-1] - at[1]) * (float)z : 0;
+    return z > 0 && z + 1 < depth ? (2 * at[0] - at[-1] - at[1]) * (float)(z * z) : 0;
 }
 
 bool picture_write(const char *path, const float *image, int width, int depth)

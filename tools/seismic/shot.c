@@ -9,7 +9,7 @@
 static const double SOURCE_HERTZ = 20;
 
 enum {
-    SURFACE = SPONGE, /* the row of the source, and of a receiver in every column */
+    SURFACE = SPONGE,  /* the row of the source, and of a receiver in every column */
     STEPS_PER_ROW = 7, /* time for an echo from the bottom */
     STEPS_PER_SNAPSHOT = 6,
 };
@@ -45,6 +45,13 @@ static void fire(const Shot *shot, Wave *wave, int step)
         *surface(wave, x) += ricker_wavelet(step);
 }
 
+/* Far receivers hear waves that ran along the layers, which would smear the image. */
+static float receiver_weight(const Shot *shot, int x)
+{
+    float offset = (float)abs(shot->slab->first + x - shot->source) / (float)shot->slab->depth;
+    return fmaxf(1 - 3 * offset * offset, 0);
+}
+
 /* The true earth stands in for a recording. Less the smooth one's direct wave, it holds echoes. */
 static void forward_pass(Shot *shot)
 {
@@ -55,7 +62,7 @@ static void forward_pass(Shot *shot)
         fire(shot, &real, step);
         fire(shot, &modelled, step);
         for (int x = 0; x < slab->columns; x++)
-            echoes[x] = *surface(&real, x) - *surface(&modelled, x);
+            echoes[x] = (*surface(&real, x) - *surface(&modelled, x)) * receiver_weight(shot, x);
         if (step % STEPS_PER_SNAPSHOT == 0)
             memcpy(snapshot(shot, step), modelled.now, slab_field_size(slab) * sizeof(float));
     }
