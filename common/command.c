@@ -21,7 +21,7 @@ char *rw_command_search_path(const Rw__Command *command, const char *name)
 {
     g_auto(GStrv) environment = rw_bytes_to_strv(command->environment, command->n_environment);
     const char *path = g_environ_getenv(environment, "PATH");
-    g_auto(GStrv) folders = g_strsplit(path ?: "/usr/local/bin:/usr/bin:/bin", ":", -1);
+    g_auto(GStrv) folders = g_strsplit(path ?: RW_DEFAULT_PATH, ":", -1);
     for (char **folder = folders; *folder != NULL; folder++) {
         g_autofree char *relative = g_build_filename(*folder, name, NULL);
         g_autofree char *candidate = in_directory(command, relative);

@@ -2,6 +2,9 @@
 #pragma once
 #include "common/message.h"
 
+/* For a job whose environment has no PATH. */
+#define RW_DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
 /* Checks the command and fills in `program`, looking where mpirun would: on the job's PATH, then
  * in its directory. Executes nothing. */
 bool rw_command_check(Rw__Command *command, GError **error);

@@ -82,6 +82,8 @@ static gboolean quit(gpointer loop)
 
 void rw_daemon_run(GMainLoop *loop)
 {
+    /* The handlers stay, so that a late signal does not cut the clean-up short. */
+    g_main_loop_ref(loop);
     g_unix_signal_add(SIGTERM, quit, loop);
     g_unix_signal_add(SIGINT, quit, loop);
     g_main_loop_run(loop);

@@ -18,6 +18,7 @@
 enum {
     PATIENCE_SECONDS = 60,
     POLL_MICROSECONDS = 3000,
+    MOST_TRIES = 3,
 };
 
 static const char *const DAEMONS[] = {"coordinator", "agent"};
@@ -126,42 +127,53 @@ static bool explain_death(const char *home, const char *daemon, GError **error)
                    last_line != NULL ? last_line + 1 : log);
 }
 
-static bool await_ready(const char *home, const int *processes, GError **error)
+/* A daemon that we found or started. */
+typedef struct {
+    int process; /* a pidfd, or -1 */
+    int tries;
+} Watched;
+
+/* One that was just killed can hold its lock a moment longer, hence the tries. */
+static bool keep_alive(const char *home, const char *daemon, Watched *watched, GError **error)
+{
+    if (!exits_within(watched->process, 0))
+        return true;
+    rw_close(&watched->process);
+    if (watched->tries++ == MOST_TRIES)
+        return explain_death(home, daemon, error);
+    pid_t pid = rw_daemon_find(home, daemon);
+    if (pid == 0)
+        return spawn(home, daemon, &watched->process, error);
+    watched->process = pidfd_open(pid, 0);
+    return true;
+}
+
+static bool await_ready(const char *home, Watched *watched, GError **error)
 {
     gint64 deadline = g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
     for (; g_get_monotonic_time() < deadline; g_usleep(POLL_MICROSECONDS)) {
+        for (int i = 0; i < N_DAEMONS; i++)
+            if (!keep_alive(home, DAEMONS[i], &watched[i], error))
+                return false;
         rw_auto Rw__Status *status = rw_call_once(home, "GetStatus", NULL, NULL);
         if (status != NULL && status->nodes_online > 0 && rw_daemon_find(home, "agent") != 0)
             return true;
-        for (int i = 0; i < N_DAEMONS; i++)
-            if (exits_within(processes[i], 0))
-                return explain_death(home, DAEMONS[i], error);
     }
     return rw_fail(error, RW_ERROR_FAILED, "the daemons were not ready in %d s; see the logs in %s",
                    PATIENCE_SECONDS, home);
 }
 
-/* One that was just killed can hold its lock a moment longer, hence the second try. */
+/* After a failure, one that we started may not hold its lock yet, and so could not be found. */
 static bool start_missing(const char *home, GError **error)
 {
-    for (int tries_left = 1;; tries_left--) {
-        int processes[N_DAEMONS] = {-1, -1};
-        bool spawned = true, found_one = false;
-        for (int i = 0; i < N_DAEMONS && spawned; i++) {
-            pid_t pid = rw_daemon_find(home, DAEMONS[i]);
-            found_one |= pid != 0;
-            if (pid != 0)
-                processes[i] = pidfd_open(pid, 0);
-            else
-                spawned = spawn(home, DAEMONS[i], &processes[i], error);
-        }
-        bool last = tries_left == 0 || !found_one;
-        bool ready = spawned && await_ready(home, processes, last ? error : NULL);
-        for (int i = 0; i < N_DAEMONS; i++)
-            rw_close(&processes[i]);
-        if (ready || last || !spawned)
-            return ready;
+    Watched watched[N_DAEMONS] = {{-1}, {-1}};
+    bool ready = await_ready(home, watched, error);
+    for (int i = 0; i < N_DAEMONS; i++) {
+        if (!ready && rw_daemon_find(home, DAEMONS[i]) == 0)
+            pidfd_send_signal(watched[i].process, SIGKILL, NULL, 0);
+        rw_close(&watched[i].process);
     }
+    return ready;
 }
 
 static void end_daemons(const char *home)

@@ -1,6 +1,7 @@
 #include "agent/launch/supervisor/invocation.h"
 
 #include "agent/launch/folder.h"
+#include "common/command.h"
 #include "common/file.h"
 
 /* Files of the task's folder. */
@@ -129,6 +130,7 @@ static void guard_against_other_mpi(RwInvocation *invocation, Rw__Command__Launc
         set(invocation, "PMI_PORT", "[this program uses MPICH, so give rankwise --launcher mpich]");
     } else if (launcher == RW__COMMAND__LAUNCHER__MPICH) {
         set(invocation, "OMPI_MCA_pml", "this-program-needs-rankwise--launcher=openmpi");
+        set(invocation, "OMPI_MCA_ess_singleton_isolated", "1"); /* or the message may be lost */
         set(invocation, "HYDRA_BINDING", "none");
         set(invocation, "I_MPI_PIN", "0");
     }
@@ -141,6 +143,8 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
     g_autofree char *topology = absolute(task, RW_TASK_TOPOLOGY);
 
     invocation->environment = rw_bytes_to_strv(command->environment, command->n_environment);
+    if (!has(invocation, "PATH")) /* mpirun cannot start without one */
+        set(invocation, "PATH", RW_DEFAULT_PATH);
     set(invocation, RW_TASK_VARIABLE, task->name);
     set(invocation, "RANKWISE_JOB_ID", task->job);
     set_number(invocation, "RANKWISE_RANKS", task->ranks);
