@@ -3,10 +3,12 @@
 #include "common/error.h"
 #include "common/home.h"
 #include "coordinator/api/transports.h"
+#include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
 
 typedef struct {
     int grpc_port, rest_port;
+    int demo_nodes, demo_jobs;
 } Settings;
 
 static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner,
@@ -14,6 +16,7 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
 {
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(RwAdmin) admin = rw_admin_new(engine, runner, loop);
+    admin->status->simulated = settings->demo_nodes > 0;
     g_autoptr(RwAccess) access = rw_access_new(RW_HOME_TOKEN, error);
     if (access == NULL)
         return false;
@@ -33,10 +36,22 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
     return true;
 }
 
+static bool serve_demo(const Settings *settings, GError **error)
+{
+    g_autoptr(RwEngine) engine = rw_demo_open_engine(error);
+    if (engine == NULL)
+        return false;
+    g_autoptr(RwRunner) runner =
+        rw_demo_runner_new(engine, settings->demo_nodes, MAX(settings->demo_jobs, 0));
+    return serve_admin(settings, engine, runner, error);
+}
+
 /* Agents come in by a socket, not a port: another user could take the port of a dead coordinator
  * and hand the agent commands. */
 static bool serve(const Settings *settings, GError **error)
 {
+    if (settings->demo_nodes > 0)
+        return serve_demo(settings, error);
     g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
     if (engine == NULL)
         return false;
@@ -59,6 +74,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     const GOptionEntry options[] = {
         {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
+        {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Simulate a cluster", "N"},
+        {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs, "Its waiting jobs", "N"},
         {NULL},
     };
     g_autoptr(GError) error = NULL;

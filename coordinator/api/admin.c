@@ -114,6 +114,7 @@ RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop)
 void rw_admin_free(RwAdmin *admin)
 {
     rw_engine_unobserve(admin->engine, admin);
+    g_clear_pointer(&admin->view, rw_view_free);
     g_hash_table_unref(admin->parked);
     rw_message_free(admin->status);
     g_free(admin);

@@ -2,6 +2,7 @@
  * request into an RwCall, and encodes what comes back. */
 #pragma once
 #include "coordinator/engine/runner.h"
+#include "coordinator/engine/view.h"
 
 typedef struct RwAdmin RwAdmin;
 typedef struct RwCall RwCall;
@@ -45,6 +46,7 @@ struct RwAdmin {
     Rw__Status *status;
     GHashTable *parked; /* a set of RwCall */
     bool stopping;
+    RwView *view; /* NULL until somebody watches */
 };
 
 RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop);

@@ -1,6 +1,7 @@
 /* What each method of the admin service does. */
 #include "common/error.h"
 #include "coordinator/api/admin.h"
+#include "coordinator/api/watch.h"
 
 enum {
     PAGE_JOBS = 500,
@@ -218,6 +219,9 @@ const RwMethod rw_admin_methods[] = {
     {"WaitJob", "GET", "/v1/jobs/{id}/wait", wait_job},
     {"CancelJob", "POST", "/v1/jobs/{id}/cancel", cancel_job},
     {"ReadLog", "GET", "/v1/jobs/{id}/log", read_log},
+    {"ListJobEvents", "GET", "/v1/jobs/{id}/events", rw_method_list_job_events},
+    {"Watch", "GET", "/v1/watch", rw_method_watch},
+    {"GetHistory", "GET", "/v1/history", rw_method_get_history},
     {"ListNodes", "GET", "/v1/nodes", list_nodes},
     {"GetStatus", "GET", "/v1/status", get_status},
     {"Stop", "POST", "/v1/stop", stop},

@@ -4,7 +4,9 @@
 #include <microhttpd.h>
 
 #include "common/error.h"
+#include "common/home.h"
 #include "coordinator/api/route.h"
+#include "coordinator/api/site.h"
 #include "coordinator/api/transports.h"
 
 enum {
@@ -18,6 +20,7 @@ struct RwRestApi {
     struct MHD_Daemon *daemon;
     guint watch, timer;
     GHashTable *suspended; /* a set of Exchange */
+    RwAccess *page;        /* the dashboard's token; only on loopback */
 };
 
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
     GByteArray *body;
     char *response;
     unsigned status;
+    const RwAsset *asset; /* in place of a call */
 } Exchange;
 
 static gboolean on_timer(gpointer data);
@@ -60,6 +64,19 @@ static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNU
     return G_SOURCE_CONTINUE;
 }
 
+static const char *header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+/* Indented for people with curl, but not for a program that asks for JSON by name. */
+static char *format(const Exchange *exchange, const json_t *json)
+{
+    if (g_strcmp0(header(exchange, "Accept"), "application/json") == 0)
+        return json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    return rw_json_format(json);
+}
+
 static void answer(RwCall *call, const void *reply, const GError *error)
 {
     Exchange *exchange = (Exchange *)call;
@@ -67,7 +84,7 @@ static void answer(RwCall *call, const void *reply, const GError *error)
     g_autoptr(json_t) json = reply != NULL
                                  ? rw_json_from_message(reply)
                                  : json_pack("{siss}", "code", rw_error_code(error), "error", text);
-    g_autofree char *formatted = rw_json_format(json);
+    g_autofree char *formatted = format(exchange, json);
     exchange->response = g_strconcat(formatted, "\n", NULL);
     exchange->status = reply != NULL ? MHD_HTTP_OK : rw_route_http_status(error);
     if (g_hash_table_remove(exchange->api->suspended, exchange)) {
@@ -78,11 +95,14 @@ static void answer(RwCall *call, const void *reply, const GError *error)
 
 static enum MHD_Result respond(Exchange *exchange)
 {
+    const char *text = exchange->response;
+    RwAsset body = text != NULL ? (RwAsset){NULL, "application/json", text, text + strlen(text)}
+                                : *exchange->asset;
     struct MHD_Response *response = MHD_create_response_from_buffer(
-        strlen(exchange->response), exchange->response, MHD_RESPMEM_PERSISTENT);
-    MHD_add_response_header(response, "Content-Type", "application/json");
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
+        (size_t)(body.end - body.start), (void *)body.start, MHD_RESPMEM_PERSISTENT);
+    MHD_add_response_header(response, "Content-Type", body.type);
+    for (size_t i = 0; rw_site_headers[i][0] != NULL; i++)
+        MHD_add_response_header(response, rw_site_headers[i][0], rw_site_headers[i][1]);
     if (exchange->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
     enum MHD_Result result = MHD_queue_response(exchange->connection, exchange->status, response);
@@ -105,21 +125,32 @@ static bool check_length(size_t length, GError **error)
            rw_fail(error, RW_ERROR_INVALID, "the body is over %d MiB", MAX_BODY_BYTES >> 20);
 }
 
+static bool take_call(Exchange *exchange, const char *verb, const char *path, GError **error)
+{
+    const RwRestApi *api = exchange->api;
+    RwCall *call = &exchange->call;
+    const char *credential = header(exchange, "Authorization");
+    const char *page_user = rw_access_identify(api->page, credential, NULL);
+    call->user = page_user ?: rw_access_identify(api->access, credential, error);
+    if (call->user == NULL ||
+        !check_length(g_ascii_strtoull(header(exchange, "Content-Length") ?: "0", NULL, 10), error))
+        return false;
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              exchange->parameters);
+    call->method = rw_route_find(verb, path, exchange->parameters, error);
+    return call->method != NULL && (page_user == NULL || rw_site_may_call(call->method, error));
+}
+
 /* Runs before any of the body is read. */
 static bool take_headers(Exchange *exchange, const char *verb, const char *path, GError **error)
 {
-    struct MHD_Connection *connection = exchange->connection;
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-    exchange->call.user = rw_access_identify(
-        exchange->api->access,
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"), error);
-    if (exchange->call.user == NULL ||
-        !check_length(g_ascii_strtoull(length ?: "0", NULL, 10), error))
+    if (!rw_site_check(header(exchange, "Host"), header(exchange, "Origin"),
+                       exchange->api->page != NULL, error))
         return false;
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter,
-                              exchange->parameters);
-    exchange->call.method = rw_route_find(verb, path, exchange->parameters, error);
-    return exchange->call.method != NULL;
+    if (g_str_equal(verb, "GET") || g_str_equal(verb, "HEAD"))
+        exchange->asset = rw_site_find(path);
+    exchange->status = MHD_HTTP_OK;
+    return exchange->asset != NULL || take_call(exchange, verb, path, error);
 }
 
 static bool begin(Exchange *exchange, GError **error)
@@ -154,6 +185,8 @@ static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, 
         if (check_length(exchange->body->len, NULL))
             g_byte_array_append(exchange->body, (const guint8 *)piece, (guint)*piece_size);
         *piece_size = 0;
+    } else if (exchange->asset != NULL) {
+        return respond(exchange);
     } else if (exchange->response == NULL) {
         begin(exchange, &error);
     }
@@ -178,6 +211,9 @@ RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GEr
 {
     g_autofree RwRestApi *api = g_new(RwRestApi, 1);
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    g_autoptr(RwAccess) page = rw_access_new(RW_HOME_PAGE_TOKEN, error);
+    if (page == NULL)
+        return NULL;
     *api = (RwRestApi){admin, access};
     api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, port, NULL, NULL,
                                    on_request, api, MHD_OPTION_SOCK_ADDR, &address,
@@ -187,6 +223,7 @@ RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GEr
         rw_set_errno_error(error, "cannot listen for HTTP on 127.0.0.1:%d", port);
         return NULL;
     }
+    api->page = g_steal_pointer(&page);
     api->suspended = g_hash_table_new(NULL, NULL);
     api->watch = g_unix_fd_add(MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                                G_IO_IN, on_ready, api);
@@ -207,5 +244,6 @@ void rw_rest_api_free(RwRestApi *api)
     g_source_remove(api->watch);
     g_clear_handle_id(&api->timer, g_source_remove);
     g_hash_table_unref(api->suspended);
+    g_clear_pointer(&api->page, rw_access_free);
     g_free(api);
 }

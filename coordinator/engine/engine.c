@@ -17,7 +17,16 @@ struct RwEngine {
     guint next_turn;
     bool turn_is_due;
     bool failing;
+    RwHistory *history;
+    guint next_record;
 };
+
+static gboolean record_history(gpointer data)
+{
+    RwEngine *engine = data;
+    rw_history_record(engine->history, engine->core, rw_now());
+    return G_SOURCE_CONTINUE;
+}
 
 RwEngine *rw_engine_open(const char *database, GError **error)
 {
@@ -28,12 +37,16 @@ RwEngine *rw_engine_open(const char *database, GError **error)
     RwEngine *engine = g_new(RwEngine, 1);
     *engine =
         (RwEngine){g_steal_pointer(&store), core, g_array_new(FALSE, FALSE, sizeof(Observer))};
+    engine->history = rw_history_new();
+    engine->next_record = g_timeout_add_seconds(RW_HISTORY_STEP_SECONDS, record_history, engine);
     return engine;
 }
 
 void rw_engine_free(RwEngine *engine)
 {
     g_clear_handle_id(&engine->next_turn, g_source_remove);
+    g_source_remove(engine->next_record);
+    rw_history_free(engine->history);
     g_array_unref(engine->observers);
     rw_core_free(engine->core);
     rw_store_free(engine->store);
@@ -48,6 +61,11 @@ RwCore *rw_engine_core(const RwEngine *engine)
 RwStore *rw_engine_store(const RwEngine *engine)
 {
     return engine->store;
+}
+
+RwHistory *rw_engine_history(const RwEngine *engine)
+{
+    return engine->history;
 }
 
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data)

@@ -1,6 +1,7 @@
 /* Drives the core in a daemon. After changes it takes a turn: it runs a pass, commits all that has
  * happened as one group, and only then lets observers act on it. */
 #pragma once
+#include "coordinator/engine/history.h"
 #include "coordinator/store/store.h"
 
 typedef struct RwEngine RwEngine;
@@ -19,6 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwEngine, rw_engine_free)
 
 RwCore *rw_engine_core(const RwEngine *engine);
 RwStore *rw_engine_store(const RwEngine *engine);
+RwHistory *rw_engine_history(const RwEngine *engine);
 
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data);
 void rw_engine_unobserve(RwEngine *engine, void *data);

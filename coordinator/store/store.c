@@ -178,17 +178,27 @@ bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error)
     return try_commit(&store->sql, effects, error);
 }
 
-Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error)
+Rw__JobEventList *rw_store_read_events(RwStore *store, const char *id, GError **error)
 {
     g_autoptr(RwQuery) query = rw_sql_query(
         &store->sql, "SELECT body FROM events WHERE job = ? ORDER BY serial", "i", serial_of(id));
-    rw_auto Rw__Job *record = RW_NEW(job);
+    rw_auto Rw__JobEventList *list = RW_NEW(job_event_list);
     g_autoptr(GError) cause = NULL;
-    while (cause == NULL && rw_sql_next(&store->sql, query, &cause)) {
-        rw_auto Rw__JobEvent *event = rw_sql_message(query, 0, &rw__job_event__descriptor, &cause);
-        if (event != NULL)
-            rw_record_apply(record, event, &cause);
-    }
+    while (cause == NULL && rw_sql_next(&store->sql, query, &cause))
+        RW_APPEND(list, events, rw_sql_message(query, 0, &rw__job_event__descriptor, &cause));
+    if (cause == NULL)
+        return g_steal_pointer(&list);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return NULL;
+}
+
+Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    rw_auto Rw__JobEventList *list = rw_store_read_events(store, id, &cause);
+    rw_auto Rw__Job *record = RW_NEW(job);
+    for (size_t i = 0; cause == NULL && i < list->n_events; i++)
+        rw_record_apply(record, list->events[i], &cause);
     if (cause != NULL)
         g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "the record of job %s is damaged: %s", id,
                     cause->message);
@@ -219,6 +229,13 @@ GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count)
 {
     static const char page[] = "SELECT id FROM jobs WHERE id > ? ORDER BY id LIMIT ?";
     return collect_ids(store, rw_sql_query(&store->sql, page, "ii", after, (int64_t)count), NULL);
+}
+
+GPtrArray *rw_store_list_ended(RwStore *store, unsigned count)
+{
+    static const char newest[] =
+        "SELECT id FROM (SELECT id FROM jobs WHERE ended ORDER BY id DESC LIMIT ?) ORDER BY id";
+    return collect_ids(store, rw_sql_query(&store->sql, newest, "i", (int64_t)count), NULL);
 }
 
 static void load_profiles(RwStore *store, RwCore *core)

@@ -23,7 +23,11 @@ bool rw_store_check_space(RwStore *store, GError **error);
 
 /* A job's record, or RW_ERROR_NOT_FOUND. */
 Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error);
+/* Its events, as they are stored: with its environment. */
+Rw__JobEventList *rw_store_read_events(RwStore *store, const char *id, GError **error);
 /* The ID of the job with this submitter's key, or NULL. */
 char *rw_store_find_key(RwStore *store, const char *key);
 /* Up to `count` IDs, in order, of the jobs after a serial. */
 GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count);
+/* Likewise, of the newest jobs that have ended. */
+GPtrArray *rw_store_list_ended(RwStore *store, unsigned count);

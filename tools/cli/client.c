@@ -4,6 +4,7 @@
 #include "common/home.h"
 #include "tools/cli/call.h"
 #include "tools/cli/daemons.h"
+#include "tools/cli/print.h"
 
 enum {
     ATTEMPTS = 4,
@@ -20,6 +21,8 @@ RwClient *rw_client_open(RwClientMode mode, GError **error)
     client->home = rw_home_path();
     bool up = mode == RW_CLIENT_BRING_UP ? rw_daemons_start(client->home, NULL, error)
                                          : rw_daemons_check_up(client->home, error);
+    if (up && rw_daemons_are_demo(client->home))
+        rw_say("this is the demo: its nodes and jobs are simulated");
     return up ? g_steal_pointer(&client) : NULL;
 }
 

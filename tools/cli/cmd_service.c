@@ -8,22 +8,45 @@
 #include "tools/cli/daemons.h"
 #include "tools/cli/print.h"
 
+enum {
+    DEMO_NODES = 24,
+    MOST_DEMO_NODES = 5000,
+    MOST_DEMO_JOBS = 100000,
+};
+
+static bool settle_demo(RwUpSettings *settings, bool demo, GError **error)
+{
+    if (!demo && settings->demo_nodes == 0 && settings->demo_jobs == 0)
+        return true;
+    settings->demo_nodes = settings->demo_nodes ?: DEMO_NODES;
+    settings->demo_jobs = settings->demo_jobs ?: settings->demo_nodes;
+    if (settings->demo_nodes < 1 || settings->demo_nodes > MOST_DEMO_NODES ||
+        settings->demo_jobs < 1 || settings->demo_jobs > MOST_DEMO_JOBS)
+        return rw_fail(error, RW_ERROR_INVALID, "the demo takes 1 to %d nodes and 1 to %d jobs",
+                       MOST_DEMO_NODES, MOST_DEMO_JOBS);
+    return true;
+}
+
 static int up(char **argv, GError **error)
 {
     static RwUpSettings settings;
-    gboolean json = FALSE;
+    gboolean json = FALSE, demo = FALSE;
     const GOptionEntry options[] = {
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
         {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
+        {"demo", 0, 0, G_OPTION_ARG_NONE, &demo, "Simulate a busy cluster, and run nothing"},
+        {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Default: 24", "N"},
+        {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs,
+         "The most that wait; default: one for each node", "N"},
         RW_JSON_OPTION(&json),
         {NULL},
     };
     g_autofree char *home = rw_home_path();
-    if (!rw_cli_parse(&rw_command_up, argv, options, error))
+    if (!rw_cli_parse(&rw_command_up, argv, options, error) || !settle_demo(&settings, demo, error))
         return RW_EXIT_FAILED;
-    if ((settings.rest_port || settings.grpc_port || settings.cgroup) &&
+    if ((settings.rest_port || settings.grpc_port || settings.cgroup || settings.demo_nodes) &&
         rw_daemons_check_up(home, NULL))
         return rw_fail(error, RW_ERROR_REFUSED,
                        "rankwise is already up; stop it to change options");
@@ -51,6 +74,7 @@ const RwCliCommand rw_command_up = {
     .name = "up",
     .summary = "Start your coordinator and agent; run and submit do so when needed",
     .examples = "  rankwise up\n"
+                "  rankwise up --demo                        then: rankwise dashboard\n"
                 "  taskset -c 0-15 rankwise up               use only these CPUs\n"
                 "  RANKWISE_HOME=/scratch/rw rankwise up     keep the state there\n",
     .run = up,

@@ -6,6 +6,7 @@
 extern const RwCliCommand rw_command_up, rw_command_down, rw_command_nodes;
 extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
 extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
+extern const RwCliCommand rw_command_top, rw_command_dashboard;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
 extern const RwCliCommand rw_command_simulate;
 

@@ -64,6 +64,10 @@ static bool write_up_file(const char *home, const RwUpSettings *settings, GError
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_key_file_set_integer(file, "coordinator", "rest-port", settings->rest_port);
     g_key_file_set_integer(file, "coordinator", "grpc-port", settings->grpc_port);
+    if (settings->demo_nodes > 0) {
+        g_key_file_set_integer(file, "coordinator", "demo-nodes", settings->demo_nodes);
+        g_key_file_set_integer(file, "coordinator", "demo-jobs", settings->demo_jobs);
+    }
     g_key_file_set_string(file, "agent", "node", g_get_host_name());
     if (settings->cgroup != NULL) {
         g_autofree char *cgroup = g_canonicalize_filename(settings->cgroup, NULL);
@@ -74,12 +78,29 @@ static bool write_up_file(const char *home, const RwUpSettings *settings, GError
     return rw_file_write_text(path, text, error);
 }
 
-static GStrv command_line(const char *home, const char *daemon)
+static GKeyFile *read_up_file(const char *home)
 {
     g_autofree char *path = path_in(home, UP_FILE, "");
-    g_autofree char *name = g_strconcat("rankwise-", daemon, NULL);
-    g_autoptr(GKeyFile) file = g_key_file_new();
+    GKeyFile *file = g_key_file_new();
     g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
+    return file;
+}
+
+bool rw_daemons_are_demo(const char *home)
+{
+    g_autoptr(GKeyFile) file = read_up_file(home);
+    return g_key_file_has_key(file, "coordinator", "demo-nodes", NULL);
+}
+
+static bool has_agent_if_needed(const char *home)
+{
+    return rw_daemon_find(home, "agent") != 0 || rw_daemons_are_demo(home);
+}
+
+static GStrv command_line(const char *home, const char *daemon)
+{
+    g_autofree char *name = g_strconcat("rankwise-", daemon, NULL);
+    g_autoptr(GKeyFile) file = read_up_file(home);
     g_auto(GStrv) keys = g_key_file_get_keys(file, daemon, NULL, NULL);
 
     GPtrArray *argv = g_ptr_array_new_null_terminated(0, NULL, TRUE);
@@ -151,12 +172,13 @@ static bool keep_alive(const char *home, const char *daemon, Watched *watched, G
 static bool await_ready(const char *home, Watched *watched, GError **error)
 {
     gint64 deadline = g_get_monotonic_time() + PATIENCE_SECONDS * G_USEC_PER_SEC;
+    int needed = rw_daemons_are_demo(home) ? 1 : N_DAEMONS;
     for (; g_get_monotonic_time() < deadline; g_usleep(POLL_MICROSECONDS)) {
-        for (int i = 0; i < N_DAEMONS; i++)
+        for (int i = 0; i < needed; i++)
             if (!keep_alive(home, DAEMONS[i], &watched[i], error))
                 return false;
         rw_auto Rw__Status *status = rw_call_once(home, "GetStatus", NULL, NULL);
-        if (status != NULL && status->nodes_online > 0 && rw_daemon_find(home, "agent") != 0)
+        if (status != NULL && status->nodes_online > 0 && has_agent_if_needed(home))
             return true;
     }
     return rw_fail(error, RW_ERROR_FAILED, "the daemons were not ready in %d s; see the logs in %s",
@@ -192,7 +214,7 @@ static void end_daemons(const char *home)
 
 static bool both_live(const char *home)
 {
-    return rw_daemon_find(home, DAEMONS[0]) != 0 && rw_daemon_find(home, DAEMONS[1]) != 0;
+    return rw_daemon_find(home, DAEMONS[0]) != 0 && has_agent_if_needed(home);
 }
 
 bool rw_daemons_revive(const char *home, GError **error)
@@ -233,6 +255,10 @@ bool rw_daemons_start(const char *home, const RwUpSettings *settings, GError **e
 Rw__StopReply *rw_daemons_stop(const char *home, bool force, GError **error)
 {
     rw_autofd int lock = lock_control(home);
+    if (rw_daemons_are_demo(home)) {
+        end_daemons(home);
+        return RW_NEW(stop_reply);
+    }
     Rw__StopRequest request = RW__STOP_REQUEST__INIT;
     request.force = force;
     g_autoptr(GError) cause = NULL;

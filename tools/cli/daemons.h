@@ -6,8 +6,9 @@
 #include "common/message.h"
 
 typedef struct {
-    int rest_port, grpc_port; /* 0 for any */
-    char *cgroup;             /* or NULL */
+    int rest_port, grpc_port;  /* 0 for any */
+    char *cgroup;              /* or NULL */
+    int demo_nodes, demo_jobs; /* with nodes, the coordinator simulates them, and has no agent */
 } RwUpSettings;
 
 /* These return once both daemons are ready. `settings` may be NULL, and counts only from cold. */
@@ -16,5 +17,7 @@ bool rw_daemons_revive(const char *home, GError **error);
 
 /* Fails with RW_ERROR_NOT_FOUND if rankwise is down. */
 bool rw_daemons_check_up(const char *home, GError **error);
+
+bool rw_daemons_are_demo(const char *home);
 
 Rw__StopReply *rw_daemons_stop(const char *home, bool force, GError **error);
