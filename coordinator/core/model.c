@@ -2,139 +2,135 @@
 
 #include <math.h>
 
-/* Until runs say otherwise: Amdahl's law, with this share of the time at the preferred size spent
- * in parallel. */
-static const double PRIOR_PARALLEL = 0.8;
-static const double GUESSED_SECONDS = 600;
+#include "coordinator/core/history.h"
 
-enum {
-    RUNS_KEPT = 128,
-    RUNS_PER_POINT = 5,
-};
+static const double GUESSED_SECONDS = 600;
+static const double SHORTEST_SECONDS = 1e-3;
+
+typedef struct {
+    Rw__Profile *profile;
+    uint64_t version;
+} App;
 
 struct RwModel {
-    GHashTable *profiles; /* app -> Rw__Profile */
+    GHashTable *apps; /* name -> App */
+    uint64_t version;
 };
+
+static void app_free(gpointer data)
+{
+    App *app = data;
+    rw_message_free(app->profile);
+    g_free(app);
+}
 
 RwModel *rw_model_new(void)
 {
-    RwModel *model = g_new(RwModel, 1);
-    model->profiles = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, rw_message_free);
+    RwModel *model = g_new0(RwModel, 1);
+    model->apps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, app_free);
     return model;
 }
 
 void rw_model_free(RwModel *model)
 {
-    g_hash_table_unref(model->profiles);
+    g_hash_table_unref(model->apps);
     g_free(model);
+}
+
+static Rw__Profile *empty_profile(const char *name)
+{
+    Rw__Profile *profile = RW_NEW(profile);
+    rw_set_string(&profile->app, name);
+    return profile;
 }
 
 void rw_model_restore(RwModel *model, Rw__Profile *profile)
 {
-    g_hash_table_replace(model->profiles, profile->app, profile);
+    App *app = g_new(App, 1);
+    *app = (App){profile, ++model->version};
+    g_hash_table_replace(model->apps, profile->app, app);
 }
 
-const Rw__Profile *rw_model_learn(RwModel *model, const Rw__Request *request, uint32_t ranks,
-                                  double seconds)
+static Rw__Profile *change(RwModel *model, const char *name)
 {
-    if (*request->app == '\0')
-        return NULL;
-    Rw__Profile *profile = g_hash_table_lookup(model->profiles, request->app);
-    if (profile == NULL) {
-        profile = RW_NEW(profile);
-        rw_set_string(&profile->app, request->app);
-        rw_model_restore(model, profile);
-    }
-    if (profile->n_runs >= RUNS_KEPT) {
-        rw_message_free(profile->runs[0]);
-        memmove(profile->runs, profile->runs + 1, --profile->n_runs * sizeof *profile->runs);
-    }
-    Rw__Profile__Run *run = RW_NEW(profile__run);
-    rw_set_string(&run->input, request->input);
-    run->ranks = ranks;
-    run->seconds = MAX(seconds, 1e-3);
-    RW_APPEND(profile, runs, run);
+    if (!g_hash_table_contains(model->apps, name))
+        rw_model_restore(model, empty_profile(name));
+    App *app = g_hash_table_lookup(model->apps, name);
+    app->version = ++model->version;
+    return app->profile;
+}
+
+Rw__Profile *rw_model_learn(RwModel *model, const char *app, const Rw__Profile__Run *run)
+{
+    Rw__Profile *profile = change(model, app);
+    Rw__Profile__Run *copy = rw_message_copy(run);
+    copy->seconds = MAX(copy->seconds, SHORTEST_SECONDS);
+    RW_APPEND(profile, runs, copy);
+    rw_history_trim(profile);
     return profile;
 }
 
-static double prior_shape(const RwCurve *curve, uint32_t ranks)
+Rw__Profile *rw_model_forget(RwModel *model, const char *app)
 {
-    return 1 - PRIOR_PARALLEL + PRIOR_PARALLEL * curve->preferred_ranks / ranks;
+    if (rw_model_profile(model, app) == NULL)
+        return NULL;
+    Rw__Profile *profile = change(model, app);
+    rw_auto Rw__Profile *old = g_memdup2(profile, sizeof *profile);
+    rw__profile__init(profile);
+    profile->app = g_steal_pointer(&old->app);
+    return profile;
 }
 
-double rw_curve_seconds(const RwCurve *curve, uint32_t ranks)
+Rw__Profile *rw_model_profile(const RwModel *model, const char *app)
 {
-    uint32_t i = 0;
-    while (i + 1 < curve->n_points && curve->points[i + 1].ranks <= ranks)
-        i++;
-    uint32_t known = curve->points[i].ranks;
-    double seconds = curve->points[i].seconds;
-    if (ranks <= known || i + 1 == curve->n_points)
-        return seconds * prior_shape(curve, ranks) / prior_shape(curve, known);
-
-    double along = log((double)ranks / known) / log((double)curve->points[i + 1].ranks / known);
-    return seconds * pow(curve->points[i + 1].seconds / seconds, along);
+    const App *found = g_hash_table_lookup(model->apps, app);
+    return found != NULL && found->profile->n_runs > 0 ? found->profile : NULL;
 }
 
-/* Gives each size the geometric mean of its latest runs on one input. */
-static void add_points(RwCurve *curve, const Rw__Profile *profile, const char *input)
+static int by_name(gconstpointer a, gconstpointer b)
 {
-    uint32_t counts[RW_CURVE_POINTS] = {0};
-    for (size_t r = profile->n_runs; r-- > 0;) {
-        const Rw__Profile__Run *run = profile->runs[r];
-        uint32_t i = 0;
-        while (i < curve->n_points && curve->points[i].ranks != run->ranks)
-            i++;
-        if (!g_str_equal(run->input, input) || i == RW_CURVE_POINTS || counts[i] == RUNS_PER_POINT)
-            continue;
-        curve->n_points = MAX(curve->n_points, i + 1);
-        curve->points[i].ranks = run->ranks;
-        curve->points[i].seconds += log(run->seconds);
-        counts[i]++;
-        curve->runs++;
-    }
+    return strcmp((*(Rw__Profile *const *)a)->app, (*(Rw__Profile *const *)b)->app);
+}
+
+GPtrArray *rw_model_list(const RwModel *model)
+{
+    GPtrArray *profiles = g_ptr_array_new();
+    GHashTableIter each;
+    App *app;
+    g_hash_table_iter_init(&each, model->apps);
+    while (g_hash_table_iter_next(&each, NULL, (gpointer *)&app))
+        if (app->profile->n_runs > 0)
+            g_ptr_array_add(profiles, app->profile);
+    g_ptr_array_sort(profiles, by_name);
+    return profiles;
+}
+
+uint64_t rw_model_version(const RwModel *model, const char *app)
+{
+    if (app == NULL)
+        return model->version;
+    const App *found = g_hash_table_lookup(model->apps, app);
+    return found != NULL ? found->version : 0;
+}
+
+/* The user knows this job, and we only know others: it will not take longer than they allow. */
+static void keep_within(RwCurve *curve, double limit)
+{
     for (uint32_t i = 0; i < curve->n_points; i++)
-        curve->points[i].seconds = exp(curve->points[i].seconds / counts[i]);
-}
-
-static int by_ranks(const void *a, const void *b)
-{
-    return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
-}
-
-static void set_single_point(RwCurve *curve, RwBasis basis, double seconds)
-{
-    curve->basis = basis;
-    curve->n_points = 1;
-    curve->points[0].ranks = curve->preferred_ranks;
-    curve->points[0].seconds = seconds;
-}
-
-/* Runs on different inputs say how long the app tends to take, but nothing of how it scales. */
-static double typical_seconds(const RwCurve *curve, const Rw__Profile *profile)
-{
-    double sum = 0;
-    RW_EACH_FIELD (Rw__Profile__Run, run, profile, runs)
-        sum += log(run->seconds / prior_shape(curve, run->ranks));
-    return exp(sum / (double)profile->n_runs);
+        curve->points[i].log_seconds += (float)log(limit / curve->seconds);
+    curve->seconds = limit;
 }
 
 RwCurve rw_model_predict(const RwModel *model, const Rw__Request *request)
 {
-    RwCurve curve = {.preferred_ranks = request->preferred_ranks, .basis = RW_BASIS_SAME_INPUT};
-    const Rw__Profile *profile = g_hash_table_lookup(model->profiles, request->app);
-    if (profile != NULL)
-        add_points(&curve, profile, request->input);
-
-    if (curve.n_points > 0) {
-        qsort(curve.points, curve.n_points, sizeof curve.points[0], by_ranks);
-    } else if (request->time_limit > 0) {
-        set_single_point(&curve, RW_BASIS_TIME_LIMIT, request->time_limit);
-    } else if (profile != NULL && profile->n_runs > 0) {
-        set_single_point(&curve, RW_BASIS_OTHER_INPUTS, typical_seconds(&curve, profile));
-        curve.runs = (uint32_t)profile->n_runs;
-    } else {
-        set_single_point(&curve, RW_BASIS_GUESS, GUESSED_SECONDS);
-    }
+    const Rw__Profile *profile = rw_model_profile(model, request->app);
+    if (profile == NULL)
+        return (RwCurve){.basis = request->time_limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
+                         .preferred_ranks = request->preferred_ranks,
+                         .seconds = request->time_limit > 0 ? request->time_limit
+                                                            : GUESSED_SECONDS};
+    RwCurve curve = rw_history_predict(profile, request);
+    if (request->time_limit > 0 && curve.seconds > request->time_limit)
+        keep_within(&curve, request->time_limit);
     return curve;
 }
