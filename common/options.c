@@ -37,6 +37,16 @@ static bool parse_time(Rw__Request *request, const char *text, GError **error)
     return rw_parse_duration(text, &request->time_limit, error);
 }
 
+static bool parse_priority(Rw__Request *request, const char *text, GError **error)
+{
+    gint64 priority;
+    if (!g_ascii_string_to_signed(text, 10, -RW_MAX_PRIORITY, RW_MAX_PRIORITY, &priority, NULL))
+        return rw_fail(error, RW_ERROR_INVALID, "'%s' is not a whole number from %d to %d", text,
+                       -RW_MAX_PRIORITY, RW_MAX_PRIORITY);
+    request->priority = (int32_t)priority;
+    return true;
+}
+
 static bool parse_text(char **field, const char *text, GError **error)
 {
     rw_set_string(field, text);
@@ -67,6 +77,7 @@ const RwRequestOption rw_request_options[] = {
      parse_time},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
     {"batch", 0, "NAME", "The batch that the job belongs to", parse_batch},
+    {"priority", 0, "N", "From -100 to 100; higher goes first (default: 0)", parse_priority},
     {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
     {NULL},

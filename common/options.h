@@ -5,6 +5,7 @@
 enum {
     RW_MAX_RANKS = 1 << 20,
     RW_MAX_CORES_PER_RANK = 4096,
+    RW_MAX_PRIORITY = 100,
 };
 
 typedef struct {

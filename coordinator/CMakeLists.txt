@@ -1,4 +1,4 @@
-rw_library(rw_core core rw_common)
+rw_library(rw_core core rw_common PkgConfig::gsl)
 rw_library(rw_store store rw_core PkgConfig::sqlite)
 rw_library(rw_engine engine rw_store rw_rpc)
 rw_library(rw_api api rw_engine PkgConfig::microhttpd)

@@ -17,6 +17,12 @@ static bool check_length(const char *field, const char *text, size_t most, GErro
            rw_fail(error, RW_ERROR_INVALID, "%s: longer than %zu bytes", field, most);
 }
 
+static bool check_time_limit(double seconds, GError **error)
+{
+    return (seconds >= 0 && seconds <= MAX_TIME_LIMIT) ||
+           rw_fail(error, RW_ERROR_INVALID, "time_limit: not between 0 and 10 years");
+}
+
 static bool check_limits(const Rw__Request *request, GError **error)
 {
     if (request->max_ranks > RW_MAX_RANKS)
@@ -25,14 +31,36 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "cores_per_rank: over %d", RW_MAX_CORES_PER_RANK);
     if (request->memory_per_rank >= RW_PLENTY)
         return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
-    if (!(request->time_limit >= 0 && request->time_limit <= MAX_TIME_LIMIT))
-        return rw_fail(error, RW_ERROR_INVALID, "time_limit: not between 0 and 10 years");
+    if (request->priority < -RW_MAX_PRIORITY || request->priority > RW_MAX_PRIORITY)
+        return rw_fail(error, RW_ERROR_INVALID, "priority: not between %d and %d", -RW_MAX_PRIORITY,
+                       RW_MAX_PRIORITY);
     if (request->pods != NULL && request->pods->worker == NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods.worker: missing");
-    return check_length("app", request->app, MAX_NAME_BYTES, error) &&
+    return check_time_limit(request->time_limit, error) &&
+           check_length("app", request->app, MAX_NAME_BYTES, error) &&
            check_length("input", request->input, MAX_NAME_BYTES, error) &&
            check_length("batch", request->batch, MAX_NAME_BYTES, error) &&
            check_length("sizes", request->sizes, MAX_RULE_BYTES, error);
+}
+
+static bool check_run(const Rw__Profile__Run *run, GError **error)
+{
+    if (run->ranks == 0 || MAX(run->ranks, run->preferred_ranks) > RW_MAX_RANKS)
+        return rw_fail(error, RW_ERROR_INVALID, "ranks: not between 1 and %d", RW_MAX_RANKS);
+    if (!(run->seconds > 0 && run->seconds <= MAX_TIME_LIMIT))
+        return rw_fail(error, RW_ERROR_INVALID, "seconds: not between 0 and 10 years");
+    return check_time_limit(run->time_limit, error) &&
+           check_length("input", run->input, MAX_NAME_BYTES, error);
+}
+
+bool rw_admit_profile(const Rw__Profile *profile, GError **error)
+{
+    if (*profile->app == '\0')
+        return rw_fail(error, RW_ERROR_INVALID, "app: missing");
+    for (size_t i = 0; i < profile->n_runs; i++)
+        if (!check_run(profile->runs[i], error))
+            return rw_fail_within(error, "run %zu: ", i + 1);
+    return check_length("app", profile->app, MAX_NAME_BYTES, error);
 }
 
 static bool check_range(const Rw__Request *request, GError **error)

@@ -267,16 +267,48 @@ static void predict_again(RwCore *core, const GPtrArray *jobs, const char *app)
             job->curve = rw_model_predict(core->model, rw_job_request(job));
 }
 
-static void learn(RwCore *core, const RwJob *job, double seconds)
+static void note_profile(RwCore *core, Rw__Profile *profile)
 {
-    const Rw__Profile *profile =
-        rw_model_learn(core->model, rw_job_request(job), job->record->ranks, seconds);
-    if (profile == NULL)
-        return;
     if (!g_ptr_array_find(core->effects.profiles, profile, NULL))
-        g_ptr_array_add(core->effects.profiles, (gpointer)profile);
+        g_ptr_array_add(core->effects.profiles, profile);
     predict_again(core, core->queue, profile->app);
     predict_again(core, core->cluster->holders, profile->app);
+}
+
+static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
+{
+    const Rw__Request *request = rw_job_request(job);
+    Rw__Profile__Run run = RW__PROFILE__RUN__INIT;
+    run.input = request->input;
+    run.preferred_ranks = request->preferred_ranks;
+    run.time_limit = request->time_limit;
+    run.ranks = job->record->ranks;
+    run.seconds = outcome->run_seconds;
+    run.peak_memory = outcome->peak_memory;
+    if (*request->app != '\0')
+        note_profile(core, rw_model_learn(core->model, request->app, &run));
+}
+
+const RwModel *rw_core_model(const RwCore *core)
+{
+    return core->model;
+}
+
+bool rw_core_import(RwCore *core, const Rw__Profile *profile, GError **error)
+{
+    if (!rw_admit_profile(profile, error))
+        return false;
+    RW_EACH_FIELD (Rw__Profile__Run, run, profile, runs)
+        note_profile(core, rw_model_learn(core->model, profile->app, run));
+    return true;
+}
+
+bool rw_core_forget(RwCore *core, const char *app)
+{
+    Rw__Profile *profile = rw_model_forget(core->model, app);
+    if (profile != NULL)
+        note_profile(core, profile);
+    return profile != NULL;
 }
 
 void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now)
@@ -285,7 +317,7 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
         return;
     move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
     if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->ranks > 0)
-        learn(core, job, outcome->run_seconds);
+        learn(core, job, outcome);
 }
 
 typedef struct {

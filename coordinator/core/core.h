@@ -10,7 +10,7 @@ typedef struct RwCore RwCore;
 
 typedef struct {
     GPtrArray *events;   /* of Rw__JobEvent, in order */
-    GPtrArray *profiles; /* of Rw__Profile: those that changed */
+    GPtrArray *profiles; /* of Rw__Profile: those that changed; one with no runs is forgotten */
     GHashTable *nodes;   /* a set of RwNode: those whose jobs changed */
 } RwEffects;
 
@@ -25,6 +25,13 @@ void rw_core_restore_job(RwCore *core, Rw__Job *record);
 
 /* Nodes join, go offline and are observed through the cluster. */
 RwCluster *rw_core_cluster(const RwCore *core);
+
+/* What was learned of each app. */
+const RwModel *rw_core_model(const RwCore *core);
+/* Adds copies of the profile's runs to what is known of its app: all of them, or none. */
+bool rw_core_import(RwCore *core, const Rw__Profile *profile, GError **error);
+/* Fails if nothing was known. */
+bool rw_core_forget(RwCore *core, const char *app);
 
 /* A job stays until the effects of its end are settled. */
 RwJob *rw_core_find(const RwCore *core, const char *id);

@@ -19,8 +19,8 @@ static RwCurvePoint point_at(const RwCurve *curve, uint32_t ranks)
         low++;
     if (ranks <= low->ranks || low == last)
         return *low;
-    float along = logf((float)ranks / (float)low->ranks) /
-                  logf((float)low[1].ranks / (float)low->ranks);
+    float along =
+        logf((float)ranks / (float)low->ranks) / logf((float)low[1].ranks / (float)low->ranks);
     return (RwCurvePoint){ranks, low->log_seconds + along * (low[1].log_seconds - low->log_seconds),
                           low->doubt + along * (low[1].doubt - low->doubt)};
 }

@@ -127,8 +127,8 @@ RwCurve rw_model_predict(const RwModel *model, const Rw__Request *request)
     if (profile == NULL)
         return (RwCurve){.basis = request->time_limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
                          .preferred_ranks = request->preferred_ranks,
-                         .seconds = request->time_limit > 0 ? request->time_limit
-                                                            : GUESSED_SECONDS};
+                         .seconds =
+                             request->time_limit > 0 ? request->time_limit : GUESSED_SECONDS};
     RwCurve curve = rw_history_predict(profile, request);
     if (request->time_limit > 0 && curve.seconds > request->time_limit)
         keep_within(&curve, request->time_limit);

@@ -11,8 +11,8 @@ typedef struct {
 
 static const Term SERIAL[] = {{0.001, 1}, {0.004, 1.5}, {0.012, 2}, {0.035, 4}, {0.1, 8}, {0.2, 10},
                               {0.4, 10},  {0.9, 6},     {2.5, 2},   {8, 0.7},   {40, 0.3}};
-static const Term OVERHEAD[] = {{0, 85},   {0.002, 5}, {0.016, 4}, {0.125, 3},
-                                {1, 1.5},  {8, 0.5},   {64, 0.2},  {512, 0.1}};
+static const Term OVERHEAD[] = {{0, 85},  {0.002, 5}, {0.016, 4}, {0.125, 3},
+                                {1, 1.5}, {8, 0.5},   {64, 0.2},  {512, 0.1}};
 
 /* Standard deviations of logarithms. Inputs are alike (the shots of a survey), or they are not. */
 static const double INPUT_SPREADS[] = {1.5, 0.3, 0.05};

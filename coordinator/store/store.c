@@ -143,14 +143,22 @@ static bool write_event(RwSql *sql, const Rw__JobEvent *event, GError **error)
     return rw_sql_run(sql, rw_sql_query(sql, add_event, "im", job, event), error);
 }
 
+static bool write_profile(RwSql *sql, const Rw__Profile *profile, GError **error)
+{
+    static const char set[] = "REPLACE INTO profiles VALUES (?, ?)";
+    static const char forget[] = "DELETE FROM profiles WHERE app = ?";
+    if (profile->n_runs == 0)
+        return rw_sql_run(sql, rw_sql_query(sql, forget, "s", profile->app), error);
+    return rw_sql_run(sql, rw_sql_query(sql, set, "sm", profile->app, profile), error);
+}
+
 static bool write_effects(RwSql *sql, const RwEffects *effects, GError **error)
 {
-    static const char set_profile[] = "REPLACE INTO profiles VALUES (?, ?)";
     RW_EACH (Rw__JobEvent, event, effects->events)
         if (!write_event(sql, event, error))
             return false;
     RW_EACH (Rw__Profile, profile, effects->profiles)
-        if (!rw_sql_run(sql, rw_sql_query(sql, set_profile, "sm", profile->app, profile), error))
+        if (!write_profile(sql, profile, error))
             return false;
     return true;
 }

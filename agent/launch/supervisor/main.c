@@ -113,6 +113,7 @@ static void on_emptied(int status, void *data)
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
     self->outcome->cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    self->outcome->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
     self->outcome->run_seconds = (double)(g_get_monotonic_time() - self->started) / G_USEC_PER_SEC;
     note_status(self, status);
 
