@@ -68,6 +68,29 @@ static bool parse_batch(Rw__Request *request, const char *text, GError **error)
     return parse_text(&request->batch, text, error);
 }
 
+static bool parse_batch_limit(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_count(text, INT32_MAX, &request->batch_limit, error);
+}
+
+/* Spaces and newlines separate too, so that the output of `submit` can be passed as it is. */
+static bool parse_after(Rw__Request *request, const char *text, GError **error)
+{
+    g_auto(GStrv) ids = g_strsplit_set(text, ", \n", -1);
+    size_t before = request->n_after;
+    for (char **id = ids; *id != NULL; id++)
+        if (**id != '\0')
+            RW_APPEND(request, after, g_utf8_make_valid(*id, -1));
+    return request->n_after > before || rw_fail(error, RW_ERROR_INVALID, "the value is empty");
+}
+
+static bool parse_after_batch(Rw__Request *request, const char *text, GError **error)
+{
+    if (*request->after_batch != '\0')
+        return rw_fail(error, RW_ERROR_INVALID, "a job can wait for one batch only");
+    return parse_text(&request->after_batch, text, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
@@ -77,6 +100,10 @@ const RwRequestOption rw_request_options[] = {
      parse_time},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
     {"batch", 0, "NAME", "The batch that the job belongs to", parse_batch},
+    {"batch-limit", 0, "N", "Start only while fewer than N jobs of the batch are under way",
+     parse_batch_limit},
+    {"after", 0, "ID,...", "Start once these jobs have succeeded", parse_after},
+    {"after-batch", 0, "NAME", "Start once this batch has succeeded", parse_after_batch},
     {"priority", 0, "N", "From -100 to 100; higher goes first (default: 0)", parse_priority},
     {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},

@@ -25,6 +25,8 @@ static bool check_time_limit(double seconds, GError **error)
 
 static bool check_limits(const Rw__Request *request, GError **error)
 {
+    if (request->batch_limit > 0 && *request->batch == '\0')
+        return rw_fail(error, RW_ERROR_INVALID, "batch_limit: the job is in no batch");
     if (request->max_ranks > RW_MAX_RANKS)
         return rw_fail(error, RW_ERROR_INVALID, "max_ranks: over %d", RW_MAX_RANKS);
     if (request->cores_per_rank > RW_MAX_CORES_PER_RANK)
@@ -40,6 +42,7 @@ static bool check_limits(const Rw__Request *request, GError **error)
            check_length("app", request->app, MAX_NAME_BYTES, error) &&
            check_length("input", request->input, MAX_NAME_BYTES, error) &&
            check_length("batch", request->batch, MAX_NAME_BYTES, error) &&
+           check_length("after_batch", request->after_batch, MAX_NAME_BYTES, error) &&
            check_length("sizes", request->sizes, MAX_RULE_BYTES, error);
 }
 

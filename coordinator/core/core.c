@@ -4,6 +4,7 @@
 
 #include "coordinator/core/admit.h"
 #include "coordinator/core/explain.h"
+#include "coordinator/core/holds.h"
 #include "coordinator/core/pass.h"
 
 static const double AVERAGING_SECONDS = 24 * 3600;
@@ -14,6 +15,7 @@ struct RwCore {
     GHashTable *jobs;   /* ID -> RwJob, owned */
     GHashTable *by_key; /* submitter's key -> RwJob */
     GPtrArray *queue;   /* in no order */
+    RwHolds *holds;
     uint64_t last_serial;
     double usual_jobs, averaged_until;
     RwEffects effects;
@@ -32,6 +34,7 @@ RwCore *rw_core_new(uint64_t last_serial)
         .effects = {g_ptr_array_new_with_free_func(rw_message_free), g_ptr_array_new(),
                     g_hash_table_new(NULL, NULL)},
     };
+    core->holds = rw_holds_new(core->jobs);
     return core;
 }
 
@@ -41,6 +44,7 @@ void rw_core_free(RwCore *core)
     g_ptr_array_unref(core->effects.profiles);
     g_hash_table_unref(core->effects.nodes);
     g_ptr_array_unref(core->queue);
+    rw_holds_free(core->holds);
     g_hash_table_unref(core->by_key);
     g_hash_table_unref(core->jobs);
     rw_cluster_free(core->cluster);
@@ -53,10 +57,12 @@ RwCluster *rw_core_cluster(const RwCore *core)
     return core->cluster;
 }
 
-/* An unfinished job is either in the queue or on the cluster. */
+/* An unfinished job is held back, in the queue or on the cluster. */
 static void enter(RwCore *core, RwJob *job)
 {
     job->waiting = (RwWaiting){0};
+    if (job->record->state == RW__JOB__STATE__QUEUED && rw_holds_keep(core->holds, job))
+        return;
     if (job->record->state == RW__JOB__STATE__QUEUED)
         g_ptr_array_add(core->queue, job);
     else if (!rw_job_has_ended(job->record))
@@ -65,6 +71,8 @@ static void enter(RwCore *core, RwJob *job)
 
 static void leave(RwCore *core, RwJob *job)
 {
+    if (rw_holds_drop(core->holds, job))
+        return;
     if (job->record->state == RW__JOB__STATE__QUEUED)
         g_ptr_array_remove_fast(core->queue, job);
     else
@@ -77,12 +85,14 @@ static RwJob *add_job(RwCore *core, Rw__Job *record)
     g_hash_table_insert(core->jobs, record->id, job);
     if (*record->key != '\0')
         g_hash_table_replace(core->by_key, record->key, job);
+    rw_holds_add(core->holds, job);
     enter(core, job);
     return job;
 }
 
 static void remove_job(RwCore *core, RwJob *job)
 {
+    rw_holds_remove(core->holds, job);
     g_hash_table_remove(core->by_key, job->record->key);
     g_hash_table_remove(core->jobs, job->record->id);
 }
@@ -123,9 +133,14 @@ GPtrArray *rw_core_list(const RwCore *core)
     return jobs;
 }
 
-size_t rw_core_count(const RwCore *core)
+static size_t count_contenders(const RwCore *core)
 {
     return core->queue->len + core->cluster->holders->len;
+}
+
+size_t rw_core_count(const RwCore *core)
+{
+    return count_contenders(core) + rw_holds_count(core->holds);
 }
 
 bool rw_core_has_queue(const RwCore *core)
@@ -137,7 +152,8 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
 {
     Rw__Job *shown = rw_record_publish(job->record);
     if (shown->state == RW__JOB__STATE__QUEUED) {
-        g_autofree char *wait = rw_explain_wait(job, core->cluster, now);
+        g_autofree char *wait =
+            rw_holds_explain(core->holds, job) ?: rw_explain_wait(job, core->cluster, now);
         rw_set_printf(&shown->reason, "%s%s%s", shown->reason, *shown->reason ? "; " : "", wait);
         shown->estimated_start_time = job->waiting.start_time;
     }
@@ -148,7 +164,7 @@ static void advance_average(RwCore *core, double now)
 {
     if (core->averaged_until > 0 && now > core->averaged_until) {
         double weight = -expm1((core->averaged_until - now) / AVERAGING_SECONDS);
-        core->usual_jobs += weight * ((double)rw_core_count(core) - core->usual_jobs);
+        core->usual_jobs += weight * ((double)count_contenders(core) - core->usual_jobs);
     }
     core->averaged_until = now;
 }
@@ -233,12 +249,17 @@ void rw_core_started(RwCore *core, RwJob *job, double now)
         note(core, job, EVENT(STARTED, started, &started), now);
 }
 
-static void end_cancelled(RwCore *core, RwJob *job, double now)
+void rw_core_give_up(RwCore *core, RwJob *job, const char *reason, double now)
 {
     Rw__Outcome outcome = RW__OUTCOME__INIT;
     outcome.cancelled = true;
-    outcome.reason = "cancelled before it started";
+    outcome.reason = (char *)reason;
     rw_core_ended(core, job, &outcome, now);
+}
+
+static void end_cancelled(RwCore *core, RwJob *job, double now)
+{
+    rw_core_give_up(core, job, "cancelled before it started", now);
 }
 
 void rw_core_cancel(RwCore *core, RwJob *job, double now)
@@ -346,8 +367,18 @@ void rw_core_touch_node(RwCore *core, RwNode *node)
     g_hash_table_add(core->effects.nodes, node);
 }
 
+static void end_hold(RwJob *job, const char *hopeless, void *data)
+{
+    const Moment *moment = data;
+    if (hopeless != NULL)
+        rw_core_give_up(moment->core, job, hopeless, moment->now);
+    else
+        g_ptr_array_add(moment->core->queue, job);
+}
+
 void rw_core_schedule(RwCore *core, double now)
 {
+    rw_holds_review(core->holds, end_hold, &(Moment){core, now});
     if (rw_core_has_queue(core))
         rw_pass_run(&(RwPass){core->cluster, core->usual_jobs, now}, core->queue, start,
                     &(Moment){core, now});
@@ -368,12 +399,12 @@ void rw_core_settle(RwCore *core)
     g_hash_table_remove_all(core->effects.nodes);
 }
 
-void rw_core_retract_submissions(RwCore *core)
+void rw_core_retract_submissions(RwCore *core, uint64_t first_serial)
 {
     GPtrArray *kept = g_ptr_array_new_with_free_func(rw_message_free);
     RW_EACH (Rw__JobEvent, event, core->effects.events) {
         RwJob *job = rw_core_find(core, event->job);
-        if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED) {
+        if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED && job->serial >= first_serial) {
             leave(core, job);
             remove_job(core, job);
         } else if (job != NULL) {

@@ -48,10 +48,12 @@ RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, d
                       GError **error);
 Rw__Plan *rw_core_plan(RwCore *core, const Rw__Request *request, double now, GError **error);
 
-/* These four do nothing where the job's state makes them moot, so reports may repeat. */
+/* These five do nothing where the job's state makes them moot, so reports may repeat. */
 void rw_core_started(RwCore *core, RwJob *job, double now);
 /* A queued job ends at once. Any other keeps its cores until its end is reported. */
 void rw_core_cancel(RwCore *core, RwJob *job, double now);
+/* Cancels a queued job that can never start. */
+void rw_core_give_up(RwCore *core, RwJob *job, const char *reason, double now);
 /* For both, nothing of the job may be left on its cores. */
 void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now);
 void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now);
@@ -67,5 +69,6 @@ void rw_core_schedule(RwCore *core, double now);
 const RwEffects *rw_core_effects(const RwCore *core);
 /* Drops the effects, and the jobs that have ended. */
 void rw_core_settle(RwCore *core);
-/* For when the effects cannot be stored: the jobs submitted among them never were. */
-void rw_core_retract_submissions(RwCore *core);
+/* The jobs submitted among the effects never were, from this serial on. For when the effects cannot
+ * be stored, or the rest of a batch is refused. */
+void rw_core_retract_submissions(RwCore *core, uint64_t first_serial);

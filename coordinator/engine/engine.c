@@ -105,7 +105,7 @@ static gboolean take_turn(gpointer data)
     } else {
         if (!engine->failing)
             g_warning("cannot store jobs, and will keep trying: %s", error->message);
-        rw_core_retract_submissions(engine->core);
+        rw_core_retract_submissions(engine->core, 0);
         notify(engine, error);
     }
     engine->failing = error != NULL;

@@ -72,7 +72,7 @@ static bool read_line(RwReader *reader, char *line, GError **error)
         return false;
     if (field[STATUS] >= STATUS_FIRST_PART && field[STATUS] <= STATUS_LAST_PART)
         return rw_reader_leave_out(reader, RW_LEFT_STEP);
-    if (field[STATUS] == STATUS_CANCELLED && field[RUN_TIME] <= 0)
+    if (field[STATUS] == STATUS_CANCELLED && (field[RUN_TIME] <= 0 || field[ALLOCATED_CORES] <= 0))
         return rw_reader_leave_out(reader, RW_LEFT_NEVER_STARTED);
     if (field[SUBMIT] < 0)
         return rw_reader_leave_out(reader, RW_LEFT_NO_SUBMIT_TIME);
