@@ -1,0 +1,57 @@
+image:
+  # Where you pushed, or as what you loaded, the result of deploy/build-image.
+  repository: "rankwise"
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: "IfNotPresent"
+  # Names of Secrets in the release's namespace.
+  pullSecrets: []
+
+# The nodes that get an agent. Jobs are placed on no others.
+nodeSelector: {}
+
+# Measure and place, but change no cgroup. The agent then has no privileges and mounts nothing
+# writable.
+observeOnly: false
+
+# Take only MPIJobs with `runPolicy.managedBy: rankwise.io/controller`. This is automatic while
+# mpi-operator is installed.
+namedOnly: false
+
+# Ends the names in host files, such as "cluster.local". Without it they end in ".svc".
+clusterDomain: ""
+
+crd:
+  # Install the MPIJob CRD if the cluster has none. It is never replaced or removed.
+  install: true
+
+# The coordinator's volume holds history and learned profiles. The queue and running jobs come back
+# from the cluster without it.
+persistence:
+  enabled: true
+  size: "2Gi"
+  # Default: the cluster's default class. SQLite needs a block device, not NFS.
+  storageClass: ""
+  # Use this claim, and make none.
+  existingClaim: ""
+
+# Neither daemon requests CPU by default, because the smallest request keeps a whole core of its
+# node from jobs.
+coordinator:
+  resources:
+    requests:
+      memory: "128Mi"
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+agent:
+  resources:
+    requests:
+      memory: "48Mi"
+  # Every taint, since jobs may tolerate any.
+  tolerations:
+    - operator: "Exists"
+  priorityClassName: ""
+  # The kubelet's --root-dir, where the agent reads the CPU manager's policy.
+  kubeletDirectory: "/var/lib/kubelet"
