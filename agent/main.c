@@ -1,5 +1,6 @@
 /* rankwise-agent: puts the layers together. */
 #include "agent/launch/local.h"
+#include "agent/sensors/commands.h"
 #include "agent/uplink.h"
 #include "common/daemon.h"
 #include "common/home.h"
@@ -9,6 +10,8 @@ static const double SAMPLE_SECONDS = 1;
 
 typedef struct {
     char *node, *cgroup;
+    char *probe_address, *pcm_recording;
+    gboolean survey, calibrate;
 } Settings;
 
 static bool serve(const Settings *settings, GError **error)
@@ -17,6 +20,7 @@ static bool serve(const Settings *settings, GError **error)
     if (topology == NULL)
         return false;
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
+    g_autoptr(RwSensors) sensors = rw_sensors_new(topology, sampler, settings->probe_address);
     g_autoptr(RwExecutor) executor =
         rw_local_executor_new(topology, rw_sampler_usage(sampler), settings->cgroup);
     g_autoptr(RwUplink) uplink = rw_uplink_new(&(RwUplinkSettings){
@@ -24,7 +28,7 @@ static bool serve(const Settings *settings, GError **error)
         .node = settings->node ?: g_get_host_name(),
         .sample_seconds = SAMPLE_SECONDS,
         .topology = topology,
-        .sampler = sampler,
+        .sensors = sensors,
         .executor = executor,
     });
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
@@ -39,12 +43,26 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"node", 0, 0, G_OPTION_ARG_FILENAME, &settings.node, "Default: the host's name", "NAME"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "Make jobs' cgroups under this one", "PATH"},
+        {"probe-address", 0, 0, G_OPTION_ARG_FILENAME, &settings.probe_address,
+         "Let other nodes time round trips to this address", "IP:PORT"},
+        {"read-pcm", 0, 0, G_OPTION_ARG_FILENAME, &settings.pcm_recording,
+         "Print a recording of `pcm-memory -csv` as JSON lines, and exit", "FILE"},
+        {"survey", 0, 0, G_OPTION_ARG_NONE, &settings.survey,
+         "Print what can be measured here as JSON, and exit"},
+        {"calibrate", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &settings.calibrate},
         {NULL},
     };
     g_autoptr(GError) error = NULL;
-    if (rw_daemon_init(&argv, "Measures a node and pins its jobs. `rankwise up` starts it.",
-                       options, &error) &&
-        rw_daemon_enter_home("agent", &error)) {
+    if (!rw_daemon_init(&argv, "Measures a node and pins its jobs. `rankwise up` starts it.",
+                        options, &error))
+        return rw_daemon_exit(error);
+    if (settings.pcm_recording != NULL) {
+        rw_print_pcm_recording(settings.pcm_recording, &error);
+    } else if (settings.survey) {
+        rw_print_survey(&error);
+    } else if (settings.calibrate) {
+        rw_serve_calibration();
+    } else if (rw_daemon_enter_home("agent", &error)) {
         rw_rpc_start();
         serve(&settings, &error);
         rw_rpc_stop();

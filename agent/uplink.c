@@ -39,8 +39,10 @@ static void on_assignment(RwStream *stream, const void *message, void *data)
     uplink->complained = false;
     uplink->epoch = assignment->epoch;
     uplink->retry_ms = SHORTEST_RETRY_MS;
-    if (!uplink->stopping)
-        uplink->settings.executor->assign(uplink->settings.executor, assignment);
+    if (uplink->stopping)
+        return;
+    rw_sensors_assign(uplink->settings.sensors, assignment);
+    uplink->settings.executor->assign(uplink->settings.executor, assignment);
 }
 
 static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
@@ -74,6 +76,7 @@ static gboolean connect_now(gpointer data)
     hello.enforcement = settings->executor->enforcement;
     hello.report = report;
     hello.sample = uplink->sample;
+    hello.survey = (Rw__Survey *)rw_sensors_survey(settings->sensors);
     hello.epoch = uplink->epoch;
     uplink->retry_timer = 0;
     uplink->stream = rw_stream_connect(settings->address, RW_AGENT_METHOD,
@@ -82,17 +85,26 @@ static gboolean connect_now(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
+static void send_findings(RwUplink *uplink)
+{
+    const RwSensors *sensors = uplink->settings.sensors;
+    if (rw_sensors_have_news(sensors))
+        SEND(uplink, SURVEY, survey, (Rw__Survey *)rw_sensors_survey(sensors));
+    SEND(uplink, SAMPLE, sample, uplink->sample);
+}
+
 static gboolean take_sample(gpointer data)
 {
     RwUplink *uplink = data;
     const RwUplinkSettings *settings = &uplink->settings;
     bool first = uplink->sample == NULL;
     settings->executor->tick(settings->executor);
-    RW_REPLACE(uplink->sample, rw_sampler_take(settings->sampler));
+    rw_auto Rw__Report *report = settings->executor->report(settings->executor);
+    RW_REPLACE(uplink->sample, rw_sensors_sample(settings->sensors, report));
     if (first)
         connect_now(uplink);
     else if (uplink->stream != NULL)
-        SEND(uplink, SAMPLE, sample, uplink->sample);
+        send_findings(uplink);
     uplink->sample_timer =
         g_timeout_add((guint)(settings->sample_seconds * 1000), take_sample, uplink);
     return G_SOURCE_REMOVE;

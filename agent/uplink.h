@@ -2,7 +2,7 @@
  * reconnects by itself. */
 #pragma once
 #include "agent/executor.h"
-#include "agent/sensors/sampler.h"
+#include "agent/sensors/sensors.h"
 
 /* All of it is borrowed. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     const char *node;
     double sample_seconds;
     RwTopology *topology;
-    RwSampler *sampler;
+    RwSensors *sensors;
     RwExecutor *executor;
 } RwUplinkSettings;
 

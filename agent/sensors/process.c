@@ -21,9 +21,9 @@ static char *read_entry(pid_t pid, const char *name, size_t *size)
     return rw_file_read(path, size, NULL);
 }
 
-static void add_process(GArray *processes, pid_t pid)
+static void add_entry(GArray *processes, pid_t pid, const char *name)
 {
-    g_autofree char *text = read_entry(pid, "stat", NULL);
+    g_autofree char *text = read_entry(pid, name, NULL);
     char *at = text != NULL ? strrchr(text, ')') : NULL; /* the name may hold anything */
     if (at == NULL || strlen(at) < sizeof ") S")
         return;
@@ -43,6 +43,11 @@ static void add_process(GArray *processes, pid_t pid)
         .resident_bytes = (uint64_t)field[RSS] * (uint64_t)getpagesize(),
     };
     g_array_append_val(processes, process);
+}
+
+static void add_process(GArray *processes, pid_t pid)
+{
+    add_entry(processes, pid, "stat");
 }
 
 static pid_t next_pid(GDir *proc)
@@ -94,6 +99,18 @@ GArray *rw_process_tree(pid_t root)
         for (guint i = 0; i < tree->len; i++)
             add_children(tree, g_array_index(tree, RwProcess, i).pid);
     return tree;
+}
+
+GArray *rw_process_threads(pid_t pid)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(RwProcess));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (pid_t thread; (thread = next_pid(threads)) > 0;) {
+        g_autofree char *name = g_strdup_printf("task/%d/stat", thread);
+        add_entry(found, thread, name);
+    }
+    return found;
 }
 
 GArray *rw_process_find_marked(const char *variable)

@@ -13,5 +13,7 @@ typedef struct {
 
 /* Arrays of RwProcess. A tree starts with its root, and is empty if that is gone. */
 GArray *rw_process_tree(pid_t root);
+/* Each with its own ID, time and CPU, and the memory of the whole process. */
+GArray *rw_process_threads(pid_t pid);
 /* This user's processes that started with this NAME=VALUE in their environment. */
 GArray *rw_process_find_marked(const char *variable);

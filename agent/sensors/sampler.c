@@ -2,6 +2,7 @@
 
 #include <numa.h>
 
+#include "agent/sensors/hardware.h"
 #include "common/file.h"
 
 typedef struct {
@@ -133,9 +134,8 @@ Rw__Sample *rw_sampler_take(RwSampler *sampler)
     Rw__Sample *sample = RW_NEW(sample);
     sample->time = rw_now();
 
-    int depth = rw_topology_core_depth(topology);
-    for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_by_depth(topology, depth, core));)
-        RW_APPEND(sample, cores, sample_core(sampler, now, core));
+    RW_EACH_CORE(core, topology)
+    RW_APPEND(sample, cores, sample_core(sampler, now, core));
     g_autoptr(RwCpuSet) unclaimed = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology));
     RW_EACH_NUMA_NODE (numa, topology)
         add_memory(sampler, numa, unclaimed, sample);

@@ -51,6 +51,30 @@ static RwCpuSet *cpus_of(const RwProcess *process, const RwCpuSet *allowed)
     return cpus;
 }
 
+/* The CPU seconds that are new since `before`. */
+static double advance(RwMeter *meter, GHashTable *before, const RwProcess *process)
+{
+    const double *earlier = g_hash_table_lookup(before, GINT_TO_POINTER(process->pid));
+    double seconds = MAX(process->cpu_seconds - (earlier != NULL ? *earlier : 0), 0);
+    g_hash_table_insert(meter->by_process, GINT_TO_POINTER(process->pid),
+                        g_memdup2(&process->cpu_seconds, sizeof(double)));
+    meter->charged += seconds;
+    return seconds;
+}
+
+void rw_meter_charge_threads(RwMeter *meter, pid_t pid, RwUsage *usage)
+{
+    g_autoptr(GArray) threads = rw_process_threads(pid);
+    g_autoptr(RwCpuSet) cpu = rw_cpuset_new();
+    for (guint i = 0; i < threads->len; i++) {
+        const RwProcess *thread = &g_array_index(threads, RwProcess, i);
+        hwloc_bitmap_only(cpu, thread->last_cpu);
+        rw_usage_charge(usage, cpu,
+                        (RwCpuUsage){advance(meter, meter->by_process, thread),
+                                     thread->pid == pid ? (double)thread->resident_bytes : 0});
+    }
+}
+
 void rw_meter_charge_tree(RwMeter *meter, pid_t root, RwUsage *usage)
 {
     g_autoptr(GArray) tree = rw_process_tree(root);
@@ -60,13 +84,9 @@ void rw_meter_charge_tree(RwMeter *meter, pid_t root, RwUsage *usage)
 
     for (guint i = 0; i < tree->len; i++) {
         const RwProcess *process = &g_array_index(tree, RwProcess, i);
-        const double *earlier = g_hash_table_lookup(before, GINT_TO_POINTER(process->pid));
-        double seconds = MAX(process->cpu_seconds - (earlier != NULL ? *earlier : 0), 0);
+        double seconds = advance(meter, before, process);
         g_autoptr(RwCpuSet) cpus = cpus_of(process, meter->cpus);
         rw_usage_charge(usage, cpus, (RwCpuUsage){seconds, (double)process->resident_bytes});
-        g_hash_table_insert(meter->by_process, GINT_TO_POINTER(process->pid),
-                            g_memdup2(&process->cpu_seconds, sizeof(double)));
-        meter->charged += seconds;
         total += process->cpu_seconds + process->reaped_cpu_seconds;
     }
     rw_meter_charge_total(meter, total, usage);

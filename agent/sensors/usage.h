@@ -23,5 +23,7 @@ void rw_meter_free(RwMeter *meter);
 
 /* Charges what the processes from `root` down have used since the last call. */
 void rw_meter_charge_tree(RwMeter *meter, pid_t root, RwUsage *usage);
+/* Likewise for one process whose threads each stay on a CPU. */
+void rw_meter_charge_threads(RwMeter *meter, pid_t pid, RwUsage *usage);
 /* Charges what is missing from a total, which is all that is known of a job that has ended. */
 void rw_meter_charge_total(RwMeter *meter, double cpu_seconds, RwUsage *usage);
