@@ -1,5 +1,6 @@
 rw_library(rw_sensors sensors rw_common PkgConfig::numa)
 rw_library(rw_enforce enforce rw_common)
+rw_library(rw_pods enforce/pods rw_enforce rw_sensors rw_kube)
 rw_library(rw_launch launch rw_enforce rw_sensors)
 rw_program(rankwise-supervisor launch/supervisor rw_launch)
-rw_program(rankwise-agent . rw_launch rw_rpc)
+rw_program(rankwise-agent . rw_launch rw_pods rw_rpc)

@@ -1,4 +1,6 @@
 /* rankwise-agent: puts the layers together. */
+#include "agent/enforce/pods/executor.h"
+#include "agent/enforce/pods/removal.h"
 #include "agent/launch/local.h"
 #include "agent/sensors/commands.h"
 #include "agent/uplink.h"
@@ -12,17 +14,33 @@ typedef struct {
     char *node, *cgroup;
     char *probe_address, *pcm_recording;
     gboolean survey, calibrate;
+    gboolean kubernetes, observe_only;
 } Settings;
+
+static RwExecutor *make_executor(const Settings *settings, RwTopology *topology, RwUsage *usage)
+{
+    if (!settings->kubernetes)
+        return rw_local_executor_new(topology, usage, settings->cgroup);
+    return rw_pod_executor_new(&(RwPodSettings){
+        .host = "/host",
+        .state = ".",
+        .observe_only = settings->observe_only,
+        .topology = topology,
+        .usage = usage,
+    });
+}
 
 static bool serve(const Settings *settings, GError **error)
 {
+    g_autoptr(RwKube) kube = settings->kubernetes ? rw_kube_new(error) : NULL;
+    if (settings->kubernetes && kube == NULL)
+        return false;
     g_autoptr(RwTopology) topology = rw_topology_discover(error);
     if (topology == NULL)
         return false;
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
     g_autoptr(RwSensors) sensors = rw_sensors_new(topology, sampler, settings->probe_address);
-    g_autoptr(RwExecutor) executor =
-        rw_local_executor_new(topology, rw_sampler_usage(sampler), settings->cgroup);
+    g_autoptr(RwExecutor) executor = make_executor(settings, topology, rw_sampler_usage(sampler));
     g_autoptr(RwUplink) uplink = rw_uplink_new(&(RwUplinkSettings){
         .address = "unix:" RW_HOME_AGENT_SOCKET,
         .node = settings->node ?: g_get_host_name(),
@@ -33,6 +51,11 @@ static bool serve(const Settings *settings, GError **error)
     });
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     rw_daemon_run(loop);
+    g_clear_pointer(&uplink, rw_uplink_free); /* so that no assignment follows the release */
+    if (kube != NULL && rw_agent_is_uninstalled(kube)) {
+        g_message("rankwise is being uninstalled, so every cgroup is given back");
+        rw_pod_executor_release(executor);
+    }
     return true;
 }
 
@@ -43,6 +66,10 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"node", 0, 0, G_OPTION_ARG_FILENAME, &settings.node, "Default: the host's name", "NAME"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "Make jobs' cgroups under this one", "PATH"},
+        {"kubernetes", 0, 0, G_OPTION_ARG_NONE, &settings.kubernetes,
+         "Pin this node's pods, as a pod of the DaemonSet"},
+        {"observe-only", 0, 0, G_OPTION_ARG_NONE, &settings.observe_only,
+         "With --kubernetes: measure, but change no cgroup"},
         {"probe-address", 0, 0, G_OPTION_ARG_FILENAME, &settings.probe_address,
          "Let other nodes time round trips to this address", "IP:PORT"},
         {"read-pcm", 0, 0, G_OPTION_ARG_FILENAME, &settings.pcm_recording,
