@@ -4,7 +4,7 @@ import subprocess
 
 from support.paths import BIN
 
-SEISMIC = [BIN / "rankwise-seismic", "--width", "200", "--shots", "3", "--output"]
+SEISMIC = [BIN / "rankwise-seismic", "--shots", "2", "--output"]
 
 
 def test_the_image_shows_the_reflectors_whatever_the_rank_count(rankwise, tmp_path):
@@ -16,8 +16,8 @@ def test_the_image_shows_the_reflectors_whatever_the_rank_count(rankwise, tmp_pa
     assert len(images) == 1
 
     _, size, _, pixels = images.pop().split(b"\n", 3)
-    assert size == b"200 100"
-    contrast = [abs(pixel - 128) for pixel in pixels[100::200]]
+    assert size == b"400 200"
+    contrast = [abs(pixel - 128) for pixel in pixels[200::400]]
     # In the middle column they lie 35, 51 and 68 hundredths of the way down.
-    weakest = min(max(contrast[row - 3 : row + 3]) for row in (35, 51, 68))
-    assert weakest > 2 * max(contrast[:25] + contrast[80:])
+    weakest = min(max(contrast[row - 3 : row + 3]) for row in (70, 102, 136))
+    assert weakest > 2 * max(contrast[:50] + contrast[160:])
