@@ -1,0 +1,42 @@
+// Numbers and times for people.
+
+const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const minutes = new Intl.DateTimeFormat("en-GB", { timeStyle: "short" });
+const seconds = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const days = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+
+export const count = (number: number) => wholeNumbers.format(number);
+export const percent = (fraction: number) => `${Math.round(fraction * 100)}%`;
+export const plural = (number: number, noun: string) =>
+  `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** To three figures, unless it has more before the point. */
+export const figure = (number: number) =>
+  number >= 100 ? count(number) : String(Number(number.toPrecision(number < 1 ? 2 : 3)));
+
+export function duration(total: number): string {
+  const whole = Math.round(Math.max(total, 0));
+  const pair = (large: number, unit: string, small: number, smallUnit: string) =>
+    `${Math.floor(large)}${unit}${small >= 1 ? ` ${Math.floor(small)}${smallUnit}` : ""}`;
+  if (total > 0 && total < 1) return `${figure(total)}s`;
+  if (whole < 60) return `${whole}s`;
+  if (whole < 3600) return pair(whole / 60, "m", whole % 60, "s");
+  if (whole < 86400) return pair(whole / 3600, "h", (whole % 3600) / 60, "m");
+  return pair(whole / 86400, "d", (whole % 86400) / 3600, "h");
+}
+
+export function bytes(amount: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(amount, 1)) / 10), 5);
+  return `${figure(amount / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+}
+
+export const clock = (time: number) => minutes.format(time * 1000);
+
+/** With the date, unless that is the date of `now`. */
+export function moment(time: number, now: number): string {
+  const day = days.format(time * 1000);
+  return `${day === days.format(now * 1000) ? "" : `${day} `}${seconds.format(time * 1000)}`;
+}
+
+export const sizeRange = (size: { min_ranks: number; max_ranks: number }) =>
+  size.min_ranks === size.max_ranks ? `${size.min_ranks}` : `${size.min_ranks}–${size.max_ranks}`;

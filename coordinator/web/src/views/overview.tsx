@@ -1,0 +1,96 @@
+// The first view: who holds which core, where bandwidth is tight, and why jobs wait.
+import { type Cluster, heldCores, pressureOf, stateOf, sum, TIGHT } from "../data/cluster";
+import { count, duration, percent, plural } from "../data/format";
+import { parameter } from "../data/route";
+import { Card, choice, Empty, JobName, Meter, Stat } from "../parts/basics";
+import { HistoryCharts, SPANS } from "../parts/history";
+import { WaitingItem } from "../parts/jobs";
+import { CoreMap } from "../parts/map";
+import { COLOURINGS } from "../parts/tile";
+
+const SHOWN_WAITING = 25;
+
+function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluster }) {
+  const cores = sum(nodes, (node) => node.cores);
+  const held = sum(nodes, heldCores);
+  const inState = (state: string) => nodes.filter((node) => stateOf(node) === state).length;
+  const troubles = ["offline", "drained"].filter(inState).map((is) => `${inState(is)} ${is}`);
+  const pressures = nodes.flatMap((node) => node.domains.flatMap((one) => pressureOf(one) ?? []));
+  const oldest = waiting.reduce((time, job) => Math.min(time, job.submit_time), now);
+  return (
+    <div class="stats">
+      <Stat
+        label="Cores held"
+        value={cores > 0 ? percent(held / cores) : null}
+        note={`${count(held)} of ${count(cores)}`}
+      >
+        <Meter value={held / cores} />
+      </Stat>
+      <Stat
+        label="Running"
+        value={count(running.length)}
+        note={plural(
+          sum(running, (job) => job.ranks),
+          "rank",
+        )}
+      />
+      <Stat
+        label="Waiting"
+        value={count(waiting.length)}
+        note={waiting.length > 0 ? `the longest for ${duration(now - oldest)}` : "nothing queued"}
+      />
+      <Stat
+        label="Bandwidth is tight on"
+        value={pressures.length > 0 ? count(pressures.filter((one) => one >= TIGHT).length) : null}
+        note={
+          pressures.length > 0
+            ? `of ${plural(pressures.length, "measured NUMA node")}`
+            : "not measured"
+        }
+      />
+      <Stat
+        label="Nodes open"
+        value={count(inState("online"))}
+        note={troubles.length > 0 ? <b class="trouble">{troubles.join(", ")}</b> : "none closed"}
+      />
+    </div>
+  );
+}
+
+export function Overview({ cluster }: { cluster: Cluster }) {
+  const { nodes, holders, waiting, now } = cluster;
+  const [by, colourings] = choice("by", COLOURINGS);
+  const [span, spans] = choice("span", SPANS);
+  const chosen = cluster.jobsById.get(parameter("job"));
+  return (
+    <>
+      <Totals cluster={cluster} />
+      <div class="glance">
+        <Card title="Who holds which core" tools={[chosen && <JobName job={chosen} />, colourings]}>
+          <CoreMap {...{ nodes, holders, by }} chosen={chosen?.id ?? ""} />
+        </Card>
+        <Card
+          title="Why jobs wait"
+          tools={
+            waiting.length > 0 && <a href="#/jobs?state=waiting">All {count(waiting.length)}</a>
+          }
+        >
+          {waiting.length === 0 ? (
+            <Empty>No job is waiting.</Empty>
+          ) : (
+            <ol class="queue scroll">
+              {waiting.slice(0, SHOWN_WAITING).map((job) => (
+                <WaitingItem key={job.id} job={job} now={now} />
+              ))}
+            </ol>
+          )}
+        </Card>
+      </div>
+      <header class="heading">
+        <h2>History</h2>
+        {spans}
+      </header>
+      <HistoryCharts node="" span={span} />
+    </>
+  );
+}
