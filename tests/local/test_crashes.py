@@ -13,20 +13,13 @@ from support.rankwise import PATIENCE, eventually
 VICTIMS = [["coordinator"], ["agent"], ["coordinator", "agent"]]
 
 
-def kill(rankwise, names):
-    pids = [pid for name in names if (pid := rankwise.daemon(name))]
-    for pid in pids:
-        os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not any(map(is_alive, pids)), "the daemons to die")
-
-
 @pytest.mark.parametrize("victims", VICTIMS, ids="+".join)
 @pytest.mark.parametrize("ends_meanwhile", [False, True])
 def test_a_job_and_the_queue_outlive_the_daemons(rankwise, tmp_path, victims, ends_meanwhile):
     running = rankwise.submit("-n", 2, PROBE, "gate", 5)
     pids = [rank["pid"] for rank in await_ranks(rankwise, running, 2)]
     queued = rankwise.submit("-n", 1, "--launcher", "none", "echo", "next")
-    kill(rankwise, victims)
+    rankwise.kill(*victims)
 
     if not ends_meanwhile:
         assert [job["state"] for job in rankwise.json("jobs")] == ["running", "queued"]
@@ -43,7 +36,7 @@ def test_run_rides_out_the_loss_of_both_daemons(rankwise, tmp_path):
     script = "echo before; until [ -e gate ]; do sleep 0.02; done; echo after; exit 4"
     with rankwise.start("run", "-n", 1, "sh", "-c", script) as run:
         assert run.stdout.readline() == "before\n"
-        kill(rankwise, ["coordinator", "agent"])
+        rankwise.kill("coordinator", "agent")
         (tmp_path / "gate").touch()
         assert run.stdout.readline() == "after\n"
         assert run.wait(PATIENCE) == 4
@@ -65,7 +58,7 @@ def test_kills_at_random_moments_run_each_job_once(rankwise, tmp_path, seed):
     for n in range(12):
         with rankwise.start("submit", "--launcher", "none", "sh", "-c", f"echo {n} >>ran") as call:
             time.sleep(dice.uniform(0, 0.02))
-            kill(rankwise, dice.choice(VICTIMS))
+            rankwise.kill(*dice.choice(VICTIMS))
             out, err = call.communicate(timeout=PATIENCE)
         assert call.returncode == 0, err
         jobs.append(out.strip())

@@ -3,6 +3,8 @@
 import fcntl
 import json
 import os
+import select
+import signal
 import struct
 import subprocess
 import time
@@ -69,6 +71,14 @@ class Rankwise:
             asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
             kind, _, _, _, pid = struct.unpack("hhqqi4x", fcntl.fcntl(lock, fcntl.F_GETLK, asked))
         return pid if kind != fcntl.F_UNLCK else None
+
+    def kill(self, *names):
+        """SIGKILL to daemons."""
+        for pid in filter(None, map(self.daemon, names)):
+            process = os.pidfd_open(pid)
+            signal.pidfd_send_signal(process, signal.SIGKILL)
+            assert select.select([process], [], [], PATIENCE)[0]
+            os.close(process)
 
     def stop(self):
         self("down", "--force")
