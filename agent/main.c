@@ -41,14 +41,19 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
     g_autoptr(RwSensors) sensors = rw_sensors_new(topology, sampler, settings->probe_address);
     g_autoptr(RwExecutor) executor = make_executor(settings, topology, rw_sampler_usage(sampler));
-    g_autoptr(RwUplink) uplink = rw_uplink_new(&(RwUplinkSettings){
-        .address = "unix:" RW_HOME_AGENT_SOCKET,
-        .node = settings->node ?: g_get_host_name(),
-        .sample_seconds = SAMPLE_SECONDS,
-        .topology = topology,
-        .sensors = sensors,
-        .executor = executor,
-    });
+    g_autoptr(RwUplink) uplink = rw_uplink_new(
+        &(RwUplinkSettings){
+            .address = "unix:" RW_HOME_AGENT_SOCKET,
+            .kube = kube,
+            .node = settings->node ?: g_get_host_name(),
+            .sample_seconds = SAMPLE_SECONDS,
+            .topology = topology,
+            .sensors = sensors,
+            .executor = executor,
+        },
+        error);
+    if (uplink == NULL)
+        return false;
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     rw_daemon_run(loop);
     g_clear_pointer(&uplink, rw_uplink_free); /* so that no assignment follows the release */

@@ -1,6 +1,7 @@
 #include "agent/uplink.h"
 
-#include "common/rpc/rpc.h"
+#include "agent/enroller.h"
+#include "common/kube/pod.h"
 
 enum {
     /* Enough clock ticks to tell a busy core from an idle one before the first job is placed. */
@@ -11,11 +12,13 @@ enum {
 
 struct RwUplink {
     RwUplinkSettings settings;
+    RwEnroller *enroller;
+    RwProbes *probes;
     RwStream *stream;
     Rw__Sample *sample;
     uint64_t epoch;
     guint retry_ms;
-    bool complained, stopping;
+    bool connected, complained, stopping;
     guint sample_timer, retry_timer, report_timer;
 };
 
@@ -35,7 +38,8 @@ static void on_assignment(RwStream *stream, const void *message, void *data)
         return;
     }
     if (uplink->complained)
-        g_message("connected to %s", uplink->settings.address);
+        g_message("connected to the coordinator");
+    uplink->connected = true;
     uplink->complained = false;
     uplink->epoch = assignment->epoch;
     uplink->retry_ms = SHORTEST_RETRY_MS;
@@ -45,14 +49,13 @@ static void on_assignment(RwStream *stream, const void *message, void *data)
     uplink->settings.executor->assign(uplink->settings.executor, assignment);
 }
 
-static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
+static void retry_later(const GError *error, void *data)
 {
     RwUplink *uplink = data;
-    uplink->stream = NULL;
     if (uplink->stopping)
         return;
     if (uplink->retry_ms == LONGEST_RETRY_MS && !uplink->complained) {
-        g_warning("cannot reach %s, and will keep trying: %s", uplink->settings.address,
+        g_warning("cannot reach the coordinator, and will keep trying: %s",
                   error != NULL ? error->message : "it closed the stream");
         uplink->complained = true;
     }
@@ -62,7 +65,15 @@ static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void 
     uplink->retry_ms = MIN(2 * uplink->retry_ms, LONGEST_RETRY_MS);
 }
 
-static gboolean connect_now(gpointer data)
+static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
+{
+    RwUplink *uplink = data;
+    uplink->stream = NULL;
+    uplink->connected = false;
+    retry_later(error, uplink);
+}
+
+static void open_stream(const char *address, const RwRpcTls *tls, void *data)
 {
     static const RwStreamHandler handler = {on_assignment, on_closed};
     RwUplink *uplink = data;
@@ -78,11 +89,33 @@ static gboolean connect_now(gpointer data)
     hello.sample = uplink->sample;
     hello.survey = (Rw__Survey *)rw_sensors_survey(settings->sensors);
     hello.epoch = uplink->epoch;
-    uplink->retry_timer = 0;
-    uplink->stream = rw_stream_connect(settings->address, RW_AGENT_METHOD,
-                                       &rw__assignment__descriptor, &handler, uplink);
+    uplink->stream = rw_stream_connect_tls(address, tls, RW_AGENT_METHOD,
+                                           &rw__assignment__descriptor, &handler, uplink);
     SEND(uplink, HELLO, hello, &hello);
+}
+
+static gboolean connect_now(gpointer data)
+{
+    RwUplink *uplink = data;
+    uplink->retry_timer = 0;
+    if (uplink->enroller != NULL)
+        rw_enroller_begin(uplink->enroller);
+    else
+        open_stream(uplink->settings.address, NULL, uplink);
     return G_SOURCE_REMOVE;
+}
+
+/* A pod that is gone may never close its connections. */
+static void on_moved(void *data)
+{
+    RwUplink *uplink = data;
+    uplink->retry_ms = SHORTEST_RETRY_MS;
+    if (uplink->stream != NULL) {
+        rw_stream_cancel(uplink->stream);
+    } else if (uplink->retry_timer != 0) {
+        g_source_remove(uplink->retry_timer);
+        connect_now(uplink);
+    }
 }
 
 static void send_findings(RwUplink *uplink)
@@ -128,14 +161,19 @@ static void on_changed(void *data)
         uplink->report_timer = g_idle_add_full(G_PRIORITY_DEFAULT, send_report, uplink, NULL);
 }
 
-RwUplink *rw_uplink_new(const RwUplinkSettings *settings)
+RwUplink *rw_uplink_new(const RwUplinkSettings *settings, GError **error)
 {
-    RwUplink *uplink = g_new(RwUplink, 1);
+    static const RwEnrollerHandler handler = {open_stream, retry_later, on_moved};
+    g_autoptr(RwUplink) uplink = g_new(RwUplink, 1);
     *uplink = (RwUplink){*settings, .retry_ms = SHORTEST_RETRY_MS,
                          .sample_timer = g_timeout_add(FIRST_SAMPLE_MS, take_sample, uplink)};
     settings->executor->changed = on_changed;
     settings->executor->changed_data = uplink;
-    return uplink;
+    if (settings->kube == NULL)
+        return g_steal_pointer(&uplink);
+    uplink->enroller = rw_enroller_new(settings->kube, &handler, uplink);
+    uplink->probes = rw_probes_new(&uplink->connected, error);
+    return uplink->probes != NULL ? g_steal_pointer(&uplink) : NULL;
 }
 
 void rw_uplink_free(RwUplink *uplink)
@@ -145,6 +183,8 @@ void rw_uplink_free(RwUplink *uplink)
     g_clear_handle_id(&uplink->sample_timer, g_source_remove);
     g_clear_handle_id(&uplink->retry_timer, g_source_remove);
     g_clear_handle_id(&uplink->report_timer, g_source_remove);
+    g_clear_pointer(&uplink->probes, rw_probes_free);
+    g_clear_pointer(&uplink->enroller, rw_enroller_free);
     if (uplink->stream != NULL)
         rw_stream_cancel(uplink->stream);
     while (uplink->stream != NULL)

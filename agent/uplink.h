@@ -3,10 +3,14 @@
 #pragma once
 #include "agent/executor.h"
 #include "agent/sensors/sensors.h"
+#include "common/kube/kube.h"
 
 /* All of it is borrowed. */
 typedef struct {
     const char *address;
+    /* In a cluster, in place of the address: the stream is mutual TLS to wherever the coordinator
+     * says it is, and the kubelet is told that the pod is ready while the stream is up. */
+    RwKube *kube;
     const char *node;
     double sample_seconds;
     RwTopology *topology;
@@ -16,7 +20,7 @@ typedef struct {
 
 typedef struct RwUplink RwUplink;
 
-RwUplink *rw_uplink_new(const RwUplinkSettings *settings);
+RwUplink *rw_uplink_new(const RwUplinkSettings *settings, GError **error);
 /* Runs the main context until the stream has closed. */
 void rw_uplink_free(RwUplink *uplink);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwUplink, rw_uplink_free)

@@ -1,6 +1,7 @@
 rw_library(rw_core core rw_common PkgConfig::gsl)
 rw_library(rw_store store rw_core PkgConfig::sqlite)
 rw_library(rw_engine engine rw_store rw_rpc)
+rw_library(rw_identity kube/identity rw_kube rw_rpc rw_tls)
 rw_library(rw_api api rw_engine PkgConfig::microhttpd)
 rw_library(rw_demo demo rw_engine)
 add_subdirectory(web)

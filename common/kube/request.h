@@ -49,7 +49,7 @@ struct RwKubeRequest {
 };
 
 /* Copies the struct. */
-void rw_kube_submit(RwKube *kube, const RwKubeRequest *request);
+void rw_kube_submit(RwKube *kube, const RwKubeRequest *given);
 
 /* Adds NAME=VALUE to the path's query. */
 char *rw_kube_add_query(const char *path, const char *name, const char *value);

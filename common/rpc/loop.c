@@ -81,6 +81,7 @@ const grpc_channel_args *rw_rpc_settings(void)
         SETTING(GRPC_ARG_KEEPALIVE_TIME_MS, 20000),
         SETTING(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
         SETTING(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000),
+        {GRPC_ARG_STRING, GRPC_SSL_TARGET_NAME_OVERRIDE_ARG, .value.string = RW_RPC_SERVER_NAME},
     };
     static const grpc_channel_args settings = {G_N_ELEMENTS(items), items};
     return &settings;

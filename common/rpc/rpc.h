@@ -7,6 +7,7 @@
 #include "common/message.h"
 
 #define RW_AGENT_METHOD "/rankwise.v1.Agent/Connect"
+#define RW_ENROL_METHOD "/rankwise.v1.Identity/Enrol"
 
 typedef struct RwStream RwStream;
 typedef struct RwRpcServer RwRpcServer;
@@ -17,6 +18,14 @@ typedef struct {
     /* The last callback, after which the stream is gone. `error` is NULL after an orderly end. */
     void (*closed)(RwStream *stream, const GError *error, void *data);
 } RwStreamHandler;
+
+/* The name in the certificate of every secure server. Its address may be any. */
+#define RW_RPC_SERVER_NAME "coordinator.rankwise.internal"
+
+/* All PEM, and all borrowed. A client may have no certificate and key of its own. */
+typedef struct {
+    const char *authority, *certificate, *key;
+} RwRpcTls;
 
 /* Bracket all other use. Stopping runs the main context until every stream has closed, so free
  * servers and cancel client streams first. */
@@ -33,11 +42,22 @@ RwStream *rw_stream_connect(const char *address, const char *method,
                             const ProtobufCMessageDescriptor *incoming,
                             const RwStreamHandler *handler, void *data);
 
+/* Likewise over TLS, unless `tls` is NULL. */
+RwStream *rw_stream_connect_tls(const char *address, const RwRpcTls *tls, const char *method,
+                                const ProtobufCMessageDescriptor *incoming,
+                                const RwStreamHandler *handler, void *data);
+
 /* Server: must answer each new call with rw_stream_accept or rw_stream_finish. */
 typedef void (*RwRpcCalled)(RwStream *stream, const char *method, void *data);
 
 /* `address` is "HOST:PORT" or "unix:PATH". With port 0 the kernel picks one. */
 RwRpcServer *rw_rpc_server_new(const char *address, RwRpcCalled called, void *data, GError **error);
+/* Likewise over TLS. It refuses a certificate from another authority, but not a client that has
+ * none: ask rw_stream_peer. */
+RwRpcServer *rw_rpc_server_new_tls(const char *address, const RwRpcTls *tls, RwRpcCalled called,
+                                   void *data, GError **error);
+/* For the connections to come. */
+void rw_rpc_server_renew(RwRpcServer *server, const RwRpcTls *tls);
 int rw_rpc_server_port(const RwRpcServer *server);
 /* Gives replies under way a moment to leave, then closes every stream. */
 void rw_rpc_server_free(RwRpcServer *server);
@@ -49,3 +69,5 @@ void rw_stream_accept(RwStream *stream, const ProtobufCMessageDescriptor *incomi
 void rw_stream_finish(RwStream *stream, const GError *error);
 /* The value of a header that the client sent, or NULL. */
 char *rw_stream_header(const RwStream *stream, const char *name);
+/* The name in the certificate that the client showed, or NULL. */
+char *rw_stream_peer(const RwStream *stream);

@@ -10,6 +10,7 @@ struct RwRpcServer {
     int port;
     RwRpcCalled called;
     void *data;
+    GAsyncQueue *renewals; /* of grpc_ssl_server_certificate_config, for gRPC's threads */
     bool awaiting, stopping, stopped;
     /* The call that is awaited. */
     grpc_call *call;
@@ -47,24 +48,65 @@ static void await_call(RwRpcServer *server)
                              rw_rpc_queue(), rw_rpc_queue(), rw_rpc_tag(on_call, server));
 }
 
-RwRpcServer *rw_rpc_server_new(const char *address, RwRpcCalled called, void *data, GError **error)
+void rw_rpc_server_renew(RwRpcServer *server, const RwRpcTls *tls)
 {
-    grpc_server *core = grpc_server_create(rw_rpc_settings(), NULL);
-    grpc_server_register_completion_queue(core, rw_rpc_queue(), NULL);
-    grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
-    int port = grpc_server_add_http2_port(core, address, credentials);
+    grpc_ssl_pem_key_cert_pair own = {tls->key, tls->certificate};
+    grpc_ssl_server_certificate_config_destroy(g_async_queue_try_pop(server->renewals));
+    g_async_queue_push(server->renewals,
+                       grpc_ssl_server_certificate_config_create(tls->authority, &own, 1));
+}
+
+/* gRPC asks before each handshake. */
+static grpc_ssl_certificate_config_reload_status
+take_renewal(void *renewals, grpc_ssl_server_certificate_config **config)
+{
+    *config = g_async_queue_try_pop(renewals);
+    return *config != NULL ? GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW
+                           : GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+}
+
+static grpc_server_credentials *make_credentials(RwRpcServer *server, const RwRpcTls *tls)
+{
+    if (tls == NULL)
+        return grpc_insecure_server_credentials_create();
+    rw_rpc_server_renew(server, tls);
+    return grpc_ssl_server_credentials_create_with_options(
+        grpc_ssl_server_credentials_create_options_using_config_fetcher(
+            GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY, take_renewal, server->renewals));
+}
+
+static void destroy(RwRpcServer *server)
+{
+    grpc_server_destroy(server->server);
+    g_async_queue_unref(server->renewals);
+    g_free(server);
+}
+
+RwRpcServer *rw_rpc_server_new_tls(const char *address, const RwRpcTls *tls, RwRpcCalled called,
+                                   void *data, GError **error)
+{
+    RwRpcServer *server = g_new(RwRpcServer, 1);
+    *server =
+        (RwRpcServer){grpc_server_create(rw_rpc_settings(), NULL), .called = called, .data = data,
+                      .renewals = g_async_queue_new_full(
+                          (GDestroyNotify)grpc_ssl_server_certificate_config_destroy)};
+    grpc_server_register_completion_queue(server->server, rw_rpc_queue(), NULL);
+    grpc_server_credentials *credentials = make_credentials(server, tls);
+    server->port = grpc_server_add_http2_port(server->server, address, credentials);
     grpc_server_credentials_release(credentials);
-    if (port == 0) {
-        grpc_server_destroy(core);
+    if (server->port == 0) {
+        destroy(server);
         g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "cannot listen for gRPC on %s", address);
         return NULL;
     }
-    grpc_server_start(core);
-
-    RwRpcServer *server = g_new(RwRpcServer, 1);
-    *server = (RwRpcServer){.server = core, .port = port, .called = called, .data = data};
+    grpc_server_start(server->server);
     await_call(server);
     return server;
+}
+
+RwRpcServer *rw_rpc_server_new(const char *address, RwRpcCalled called, void *data, GError **error)
+{
+    return rw_rpc_server_new_tls(address, NULL, called, data, error);
 }
 
 int rw_rpc_server_port(const RwRpcServer *server)
@@ -91,6 +133,5 @@ void rw_rpc_server_free(RwRpcServer *server)
     while (!server->stopped || server->awaiting)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(timer);
-    grpc_server_destroy(server->server);
-    g_free(server);
+    destroy(server);
 }

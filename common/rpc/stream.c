@@ -202,13 +202,33 @@ RwStream *rw_stream_adopt(grpc_call *call, const grpc_metadata_array *headers)
     return stream;
 }
 
+static grpc_channel *open_channel(const char *address, const RwRpcTls *tls)
+{
+    grpc_channel_credentials *credentials;
+    if (tls == NULL) {
+        credentials = grpc_insecure_credentials_create();
+    } else {
+        grpc_ssl_pem_key_cert_pair own = {tls->key, tls->certificate};
+        credentials =
+            grpc_ssl_credentials_create(tls->authority, tls->key ? &own : NULL, NULL, NULL);
+    }
+    grpc_channel *channel = grpc_channel_create(address, credentials, rw_rpc_settings());
+    grpc_channel_credentials_release(credentials);
+    return channel;
+}
+
 RwStream *rw_stream_connect(const char *address, const char *method,
                             const ProtobufCMessageDescriptor *incoming,
                             const RwStreamHandler *handler, void *data)
 {
-    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
-    grpc_channel *channel = grpc_channel_create(address, credentials, rw_rpc_settings());
-    grpc_channel_credentials_release(credentials);
+    return rw_stream_connect_tls(address, NULL, method, incoming, handler, data);
+}
+
+RwStream *rw_stream_connect_tls(const char *address, const RwRpcTls *tls, const char *method,
+                                const ProtobufCMessageDescriptor *incoming,
+                                const RwStreamHandler *handler, void *data)
+{
+    grpc_channel *channel = open_channel(address, tls);
     grpc_slice path = grpc_slice_from_copied_string(method);
     RwStream *stream =
         stream_new(grpc_channel_create_call(channel, NULL, GRPC_PROPAGATE_DEFAULTS, rw_rpc_queue(),
@@ -234,4 +254,15 @@ char *rw_stream_header(const RwStream *stream, const char *name)
         if (grpc_slice_str_cmp(stream->headers.metadata[i].key, name) == 0)
             return grpc_slice_to_c_string(stream->headers.metadata[i].value);
     return NULL;
+}
+
+char *rw_stream_peer(const RwStream *stream)
+{
+    grpc_auth_context *context = grpc_call_auth_context(stream->call);
+    grpc_auth_property_iterator names =
+        grpc_auth_context_find_properties_by_name(context, GRPC_X509_SAN_PROPERTY_NAME);
+    const grpc_auth_property *name = grpc_auth_property_iterator_next(&names);
+    char *peer = name != NULL ? g_strndup(name->value, name->value_length) : NULL;
+    grpc_auth_context_release(context);
+    return peer;
 }

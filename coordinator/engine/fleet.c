@@ -45,6 +45,9 @@ static void take_report(Agent *agent, const Rw__Report *report)
 static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
 {
     RwFleet *fleet = agent->fleet;
+    g_autofree char *certified = rw_stream_peer(agent->stream);
+    if (certified != NULL && !g_str_equal(certified, hello->node))
+        return rw_fail(error, RW_ERROR_FORBIDDEN, "the certificate is for node %s", certified);
     if (hello->epoch > epoch_of(fleet))
         return rw_fail(error, RW_ERROR_REFUSED, "a newer coordinator has replaced this one");
     g_autofree char *xml = rw_bytes_to_string(hello->topology);

@@ -190,13 +190,23 @@ spec:
           resources:
             requests:
               memory: 48Mi
+          livenessProbe:
+            httpGet: {path: /healthz, port: 8081}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8081}
+            timeoutSeconds: 5
+            periodSeconds: 2
           command:
             - rankwise-agent
             - --kubernetes
             - --node=$(NODE_NAME)
+            - --probe-address=$(POD_IP):7073
           env:
             - {name: RANKWISE_HOME, value: /run/rankwise/state}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           securityContext:
             runAsUser: 0
             runAsGroup: 0
@@ -259,6 +269,14 @@ spec:
           resources:
             requests:
               memory: 128Mi
+          livenessProbe:
+            httpGet: {path: /healthz, port: 8081}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8081}
+            timeoutSeconds: 5
+            periodSeconds: 2
           command:
             - rankwise-coordinator
             - --kubernetes

@@ -55,3 +55,5 @@ agent:
   priorityClassName: ""
   # The kubelet's --root-dir, where the agent reads the CPU manager's policy.
   kubeletDirectory: "/var/lib/kubelet"
+  # Measure each job's memory bandwidth. Every node must have /sys/fs/resctrl mounted.
+  resctrl: false

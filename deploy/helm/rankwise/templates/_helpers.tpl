@@ -71,6 +71,14 @@ imagePullPolicy: {{ $.Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
   {{- toYaml (index $.Values (last .)).resources | nindent 2 }}
+livenessProbe:
+  httpGet: {path: /healthz, port: 8081}
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: 8081}
+  timeoutSeconds: 5
+  periodSeconds: 2
 {{- end }}
 
 {{- define "rankwise.unprivileged" -}}

@@ -22,12 +22,14 @@ spec:
             - rankwise-agent
             - --kubernetes
             - --node=$(NODE_NAME)
+            - --probe-address=$(POD_IP):7073
             {{- if .Values.observeOnly }}
             - --observe-only
             {{- end }}
           env:
             - {name: RANKWISE_HOME, value: /run/rankwise/state}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           securityContext:
             runAsUser: 0
             runAsGroup: 0
@@ -45,6 +47,9 @@ spec:
             {{- if not .Values.observeOnly }}
             - {name: kubelet, mountPath: /host/var/lib/kubelet, readOnly: true}
             - {name: nri, mountPath: /host/var/run/nri}
+            {{- if .Values.agent.resctrl }}
+            - {name: resctrl, mountPath: /sys/fs/resctrl}
+            {{- end }}
             {{- end }}
       volumes:
         # Proves to the coordinator which node this is, and is of no use to anybody else.
@@ -60,4 +65,7 @@ spec:
         - {name: state, hostPath: {path: /run/rankwise, type: DirectoryOrCreate}}
         - {name: kubelet, hostPath: {path: {{ quote .Values.agent.kubeletDirectory }}, type: Directory}}
         - {name: nri, hostPath: {path: /var/run/nri, type: DirectoryOrCreate}}
+        {{- if .Values.agent.resctrl }}
+        - {name: resctrl, hostPath: {path: /sys/fs/resctrl, type: Directory}}
+        {{- end }}
         {{- end }}
