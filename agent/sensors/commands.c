@@ -1,8 +1,8 @@
 #include "agent/sensors/commands.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "agent/sensors/benchmark.h"
 #include "agent/sensors/pcm_csv.h"
@@ -86,7 +86,7 @@ bool rw_print_survey(GError **error)
 void rw_serve_calibration(void)
 {
     /* Anything else that wants a core gets it, even before we are killed. */
-    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    setpriority(PRIO_PROCESS, 0, PRIO_MAX);
     g_autoptr(GError) error = NULL;
     g_autoptr(RwTopology) topology = rw_topology_discover(&error);
     rw_auto Rw__Calibration *calibration = topology ? rw_benchmark_run(topology, &error) : NULL;

@@ -3,6 +3,7 @@
 #include <numa.h>
 
 #include "agent/sensors/hardware.h"
+#include "agent/sensors/sensor.h"
 #include "common/file.h"
 
 typedef struct {
@@ -41,7 +42,7 @@ static CpuTime parse_times(char *at)
 static CpuTime *read_times(int n_cpus)
 {
     CpuTime *times = g_new0(CpuTime, n_cpus);
-    g_autofree char *text = rw_file_read("/proc/stat", NULL, NULL);
+    g_autofree char *text = rw_sensor_text("%s/proc/stat", rw_sensor_root());
     for (char *at = text; at != NULL && (at = strstr(at, "\ncpu")) != NULL;) {
         guint64 cpu = g_ascii_strtoull(at + strlen("\ncpu"), &at, 10);
         if (cpu < (guint64)n_cpus)

@@ -2,6 +2,11 @@
 
 #include "common/file.h"
 
+const char *rw_sensor_root(void)
+{
+    return g_getenv("RANKWISE_SYSROOT") ?: "";
+}
+
 G_GNUC_PRINTF(1, 0) static char *read_text(const char *format, va_list arguments)
 {
     g_autofree char *path = g_strdup_vprintf(format, arguments);

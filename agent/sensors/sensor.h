@@ -41,6 +41,9 @@ extern const RwSensor rw_sensor_pcm, rw_sensor_resctrl, rw_sensor_perf;
 extern const RwSensor rw_sensor_frequency, rw_sensor_pressure;
 extern const RwSensor rw_sensor_calibration, rw_sensor_latency;
 
+/* RANKWISE_SYSROOT, or else "". */
+const char *rw_sensor_root(void);
+
 /* A kernel file without its final newline, or NULL. */
 char *rw_sensor_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Fails unless the file holds one whole number. */

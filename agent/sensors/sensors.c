@@ -27,7 +27,7 @@ RwSensors *rw_sensors_new(RwTopology *topology, RwSampler *sampler, const char *
     Rw__Survey *survey = RW_NEW(survey);
     survey->hardware = rw_hardware_describe(topology);
     RwSensors *sensors = g_new(RwSensors, 1);
-    *sensors = (RwSensors){{topology, g_getenv("RANKWISE_SYSROOT") ?: "", probe_address, survey},
+    *sensors = (RwSensors){{topology, rw_sensor_root(), probe_address, survey},
                            sampler,
                            .sampled_at = rw_sensor_clock(),
                            .packed_survey = g_bytes_new(NULL, 0)};

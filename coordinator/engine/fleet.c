@@ -1,12 +1,15 @@
 #include "coordinator/engine/fleet.h"
 
 #include "common/error.h"
+#include "coordinator/core/surveyor.h"
 
 struct RwFleet {
     RwEngine *engine;
     RwRunner *runner;
     GHashTable *agents;    /* RwNode -> Agent */
-    GHashTable *newcomers; /* a set of RwNode that await their first assignment */
+    GHashTable *newcomers; /* a set of RwNode that await their first assignment, or news */
+    RwSurveyor *surveyor;
+    guint review_timer;
 };
 
 typedef struct {
@@ -18,6 +21,29 @@ typedef struct {
 static uint64_t epoch_of(const RwFleet *fleet)
 {
     return fleet->runner->epoch ?: rw_store_epoch(rw_engine_store(fleet->engine));
+}
+
+static gboolean review(gpointer data)
+{
+    RwFleet *fleet = data;
+    fleet->review_timer = 0;
+    rw_surveyor_review(fleet->surveyor, fleet->newcomers);
+    if (g_hash_table_size(fleet->newcomers) > 0)
+        rw_engine_touch(fleet->engine);
+    return G_SOURCE_REMOVE;
+}
+
+/* A review visits every node, so a larger cluster gathers more news for each. */
+static void review_soon(RwFleet *fleet)
+{
+    if (fleet->review_timer == 0)
+        fleet->review_timer = g_timeout_add(g_hash_table_size(fleet->agents), review, fleet);
+}
+
+static void take_survey(Agent *agent, const Rw__Survey *survey)
+{
+    RW_REPLACE(agent->node->survey, rw_message_copy(survey));
+    review_soon(agent->fleet);
 }
 
 /* With the time of submission, because IDs start again if the database is lost. */
@@ -59,7 +85,7 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
     agent->node = rw_cluster_join(cluster, hello->node, machine, NULL);
     RW_REPLACE(agent->node->enforcement, rw_message_copy(hello->enforcement));
-    RW_REPLACE(agent->node->survey, rw_message_copy(hello->survey));
+    take_survey(agent, hello->survey);
     if (hello->sample != NULL)
         rw_node_observe(agent->node, hello->sample);
     if (fleet->runner->node_joined != NULL)
@@ -93,7 +119,7 @@ static void on_message(RwStream *stream, const void *received, void *data)
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SAMPLE)
         rw_node_observe(agent->node, message->sample);
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SURVEY)
-        RW_REPLACE(agent->node->survey, rw_message_copy(message->survey));
+        take_survey(agent, message->survey);
     if (error != NULL)
         rw_stream_finish(stream, error);
 }
@@ -107,6 +133,7 @@ static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC
     g_message("node %s is offline", agent->node->name);
     agent->node->online = false;
     g_hash_table_remove(agent->fleet->agents, agent->node);
+    review_soon(agent->fleet);
     rw_engine_touch(agent->fleet->engine);
 }
 
@@ -131,6 +158,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
 
     rw_auto Rw__Assignment *assignment = RW_NEW(assignment);
     assignment->epoch = epoch_of(fleet);
+    assignment->briefing = rw_message_copy(rw_surveyor_briefing(fleet->surveyor, node));
     RW_EACH (RwJob, job, node->jobs) {
         g_autofree char *name = task_name(job);
         Rw__Task task = RW__TASK__INIT;
@@ -161,6 +189,7 @@ RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
     static const RwObserver observer = {on_stored};
     RwFleet *fleet = g_new(RwFleet, 1);
     *fleet = (RwFleet){engine, runner, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    fleet->surveyor = rw_surveyor_new(rw_core_cluster(rw_engine_core(engine)));
     rw_engine_observe(engine, &observer, fleet);
     return fleet;
 }
@@ -168,6 +197,8 @@ RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
 void rw_fleet_free(RwFleet *fleet)
 {
     rw_engine_unobserve(fleet->engine, fleet);
+    g_clear_handle_id(&fleet->review_timer, g_source_remove);
+    rw_surveyor_free(fleet->surveyor);
     g_hash_table_unref(fleet->agents);
     g_hash_table_unref(fleet->newcomers);
     g_free(fleet);

@@ -110,6 +110,20 @@ const RwCliCommand rw_command_down = {
     .run = down,
 };
 
+static void add_bandwidth(RwTable *table, const Rw__Readings *readings)
+{
+    double own = 0, others = 0;
+    if (readings == NULL || readings->n_bandwidth == 0) {
+        rw_table_add(table, "-");
+        return;
+    }
+    RW_EACH_FIELD (Rw__Readings__Bandwidth, used, readings, bandwidth) {
+        own += used->own_gbs;
+        others += used->others_gbs;
+    }
+    rw_table_add(table, "%.1f ours, %.1f others", own, others);
+}
+
 static void add_node(RwTable *table, const Rw__Node *node)
 {
     const Rw__Sample *sample = node->sample ?: &(Rw__Sample)RW__SAMPLE__INIT;
@@ -133,6 +147,7 @@ static void add_node(RwTable *table, const Rw__Node *node)
         rw_table_add(table, "-");
     rw_table_add(table, "%s of %s", sample->n_memory > 0 ? rw_bytes_text(available).text : "-",
                  rw_bytes_text(node->memory).text);
+    add_bandwidth(table, node->online ? sample->readings : NULL);
     rw_table_add(table, "%s",
                  node->enforcement != NULL
                      ? rw_enum_name(&rw__enforcement__kind__descriptor, node->enforcement->kind)
@@ -154,8 +169,8 @@ static int nodes(char **argv, GError **error)
         rw_print_json_array(list->nodes, list->n_nodes);
         return 0;
     }
-    RwTable *table =
-        rw_table_new("NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE MEMORY\tPINNED BY");
+    RwTable *table = rw_table_new(
+        "NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE MEMORY\tMEMORY GB/S\tPINNED BY");
     RW_EACH_FIELD (Rw__Node, node, list, nodes)
         add_node(table, node);
     rw_table_print(table);
@@ -164,7 +179,7 @@ static int nodes(char **argv, GError **error)
 
 const RwCliCommand rw_command_nodes = {
     .name = "nodes",
-    .summary = "Show each node's cores, load and memory",
+    .summary = "Show each node's cores, load, memory and bandwidth",
     .examples = "  rankwise nodes\n"
                 "  rankwise nodes --json     with each core's load and each NUMA node's memory\n",
     .run = nodes,
