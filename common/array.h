@@ -10,6 +10,9 @@ enum {
 #define RW_ARRAY_VARIABLE "RANKWISE_ARRAY_INDEX"
 #define RW_ARRAY_WORD "{index}"
 
+/* A job that runs another again has this key, followed by the other's ID. */
+#define RW_RERUN_KEY "rerun-of:"
+
 /* The indexes, as uint32_t in rising order. Sets *limit only if the text gives one. */
 GArray *rw_array_parse(const char *text, uint32_t *limit, GError **error);
 

@@ -1,69 +1,19 @@
 /* What each method of the admin service does. */
 #include "common/error.h"
 #include "coordinator/api/admin.h"
+#include "coordinator/api/apps.h"
+#include "coordinator/api/replies.h"
+#include "coordinator/api/submit.h"
 #include "coordinator/api/watch.h"
 
 enum {
     PAGE_JOBS = 500,
     LONGEST_WAIT_SECONDS = 60,
-    MAX_KEY_BYTES = 255,
 };
 
 static RwCore *core_of(const RwAdmin *admin)
 {
     return rw_engine_core(admin->engine);
-}
-
-static void *describe_own_job(RwAdmin *admin, RwCall *call, GError **error)
-{
-    return rw_engine_describe(admin->engine, call->jobs->pdata[0], error);
-}
-
-static void *commit_and_describe(RwCall *call, char *id)
-{
-    g_ptr_array_add(call->jobs, id);
-    return rw_call_commit(call, describe_own_job);
-}
-
-static char *find_earlier_submission(RwAdmin *admin, const char *key)
-{
-    if (*key == '\0')
-        return NULL;
-    const RwJob *job = rw_core_find_by_key(core_of(admin), key);
-    return job != NULL ? g_strdup(job->record->id)
-                       : rw_store_find_key(rw_engine_store(admin->engine), key);
-}
-
-static bool can_take(RwAdmin *admin, Rw__SubmitJobRequest *submission, GError **error)
-{
-    if (admin->stopping)
-        return rw_fail(error, RW_ERROR_REFUSED, "rankwise is being stopped");
-    if (strlen(submission->key) > MAX_KEY_BYTES)
-        return rw_fail(error, RW_ERROR_INVALID, "key: longer than %d bytes", MAX_KEY_BYTES);
-    if (submission->request == NULL)
-        submission->request = RW_NEW(request);
-    if (submission->request->pods != NULL)
-        return rw_fail(error, RW_ERROR_INVALID, "pods: only a job on Kubernetes has them");
-    return admin->runner->prepare(admin->runner, submission, error) &&
-           rw_store_check_space(rw_engine_store(admin->engine), error);
-}
-
-static void *submit_job(RwAdmin *admin, RwCall *call, GError **error)
-{
-    Rw__SubmitJobRequest *submission = call->request;
-    char *earlier = find_earlier_submission(admin, submission->key);
-    if (earlier != NULL)
-        return commit_and_describe(call, earlier);
-    if (!can_take(admin, submission, error))
-        return NULL;
-
-    Rw__JobEvent__Submitted submitted = RW__JOB_EVENT__SUBMITTED__INIT;
-    submitted.owner = (char *)call->user;
-    submitted.key = submission->key;
-    submitted.request = submission->request;
-    submitted.command = submission->command;
-    const RwJob *job = rw_core_submit(core_of(admin), &submitted, rw_now(), error);
-    return job != NULL ? commit_and_describe(call, g_strdup(job->record->id)) : NULL;
 }
 
 static void *plan_job(RwAdmin *admin, RwCall *call, GError **error)
@@ -88,6 +38,14 @@ static GPtrArray *list_unfinished(RwAdmin *admin, uint64_t after)
     return ids;
 }
 
+static GPtrArray *list_page(RwAdmin *admin, const Rw__ListJobsRequest *asked, uint64_t after)
+{
+    RwStore *store = rw_engine_store(admin->engine);
+    if (*asked->batch != '\0')
+        return rw_store_list_batch(store, asked->batch, asked->all, after, PAGE_JOBS);
+    return asked->all ? rw_store_list_jobs(store, after, PAGE_JOBS) : list_unfinished(admin, after);
+}
+
 static void *list_jobs(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__ListJobsRequest *asked = call->request;
@@ -97,9 +55,7 @@ static void *list_jobs(RwAdmin *admin, RwCall *call, GError **error)
         g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "after: not the `next` of a page");
         return NULL;
     }
-    g_autoptr(GPtrArray) ids =
-        asked->all ? rw_store_list_jobs(rw_engine_store(admin->engine), after, PAGE_JOBS)
-                   : list_unfinished(admin, after);
+    g_autoptr(GPtrArray) ids = list_page(admin, asked, after);
     Rw__JobList *list = RW_NEW(job_list);
     RW_EACH (char, id, ids) {
         Rw__Job *job = rw_engine_describe(admin->engine, id, NULL);
@@ -128,7 +84,26 @@ static void *cancel_job(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUS
     RwJob *job = rw_core_find(core_of(admin), asked->id);
     if (job != NULL)
         rw_core_cancel(core_of(admin), job, rw_now());
-    return commit_and_describe(call, g_strdup(asked->id));
+    g_ptr_array_add(call->jobs, g_strdup(asked->id));
+    return rw_call_commit(call, rw_reply_with_job);
+}
+
+/* In one turn, or each job that went would let the next one start. */
+static void *cancel_batch(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__BatchRef *asked = call->request;
+    const char *owner = *asked->owner != '\0' ? asked->owner : call->user;
+    if (!rw_store_check_batch(rw_engine_store(admin->engine), owner, asked->batch, error))
+        return NULL;
+    g_autoptr(GPtrArray) jobs = rw_core_list(core_of(admin));
+    RW_EACH (RwJob, job, jobs) {
+        if (rw_job_has_ended(job->record) || !g_str_equal(job->record->owner, owner) ||
+            !g_str_equal(rw_job_request(job)->batch, asked->batch))
+            continue;
+        g_ptr_array_add(call->jobs, g_strdup(job->record->id));
+        rw_core_cancel(core_of(admin), job, rw_now());
+    }
+    return rw_call_commit(call, rw_reply_with_ids);
 }
 
 static void *read_log(RwAdmin *admin, RwCall *call, GError **error)
@@ -212,17 +187,23 @@ static void *stop(RwAdmin *admin, RwCall *call, GError **error)
 }
 
 const RwMethod rw_admin_methods[] = {
-    {"SubmitJob", "POST", "/v1/jobs", submit_job},
+    {"SubmitJob", "POST", "/v1/jobs", rw_method_submit_job},
+    {"SubmitBatch", "POST", "/v1/batches", rw_method_submit_batch},
+    {"RerunJobs", "POST", "/v1/rerun", rw_method_rerun_jobs},
     {"PlanJob", "POST", "/v1/plan", plan_job},
     {"GetJob", "GET", "/v1/jobs/{id}", get_job},
     {"ListJobs", "GET", "/v1/jobs", list_jobs},
     {"WaitJob", "GET", "/v1/jobs/{id}/wait", wait_job},
     {"CancelJob", "POST", "/v1/jobs/{id}/cancel", cancel_job},
+    {"CancelBatch", "POST", "/v1/batches/cancel", cancel_batch},
     {"ReadLog", "GET", "/v1/jobs/{id}/log", read_log},
     {"ListJobEvents", "GET", "/v1/jobs/{id}/events", rw_method_list_job_events},
     {"Watch", "GET", "/v1/watch", rw_method_watch},
     {"GetHistory", "GET", "/v1/history", rw_method_get_history},
     {"ListNodes", "GET", "/v1/nodes", list_nodes},
+    {"ListApps", "GET", "/v1/apps", rw_method_list_apps},
+    {"ImportApps", "POST", "/v1/apps/import", rw_method_import_apps},
+    {"ForgetApp", "POST", "/v1/apps/forget", rw_method_forget_app},
     {"GetStatus", "GET", "/v1/status", get_status},
     {"Stop", "POST", "/v1/stop", stop},
     {NULL},

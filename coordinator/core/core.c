@@ -143,6 +143,11 @@ size_t rw_core_count(const RwCore *core)
     return count_contenders(core) + rw_holds_count(core->holds);
 }
 
+uint64_t rw_core_next_serial(const RwCore *core)
+{
+    return core->last_serial + 1;
+}
+
 bool rw_core_has_queue(const RwCore *core)
 {
     return core->queue->len > 0;

@@ -38,6 +38,7 @@ RwJob *rw_core_find(const RwCore *core, const char *id);
 RwJob *rw_core_find_by_key(const RwCore *core, const char *key);
 /* Oldest first. The array is the caller's, and the jobs are borrowed. */
 GPtrArray *rw_core_list(const RwCore *core);
+uint64_t rw_core_next_serial(const RwCore *core);
 size_t rw_core_count(const RwCore *core);
 bool rw_core_has_queue(const RwCore *core);
 /* The job as a reply, with the reason why it waits. */

@@ -53,19 +53,22 @@ static void requeue(Rw__Job *record, const char *reason)
     record->start_time = 0;
 }
 
-static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
+Rw__Job__State rw_outcome_state(const Rw__Outcome *outcome)
 {
     bool exited = outcome->has_exit_code_case == RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE;
-    if (exited) {
+    if (outcome->cancelled)
+        return RW__JOB__STATE__CANCELLED;
+    return exited && outcome->exit_code == 0 && *outcome->reason == '\0' ? RW__JOB__STATE__SUCCEEDED
+                                                                         : RW__JOB__STATE__FAILED;
+}
+
+static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
+{
+    if (outcome->has_exit_code_case == RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE) {
         record->has_exit_code_case = RW__JOB__HAS_EXIT_CODE_EXIT_CODE;
         record->exit_code = outcome->exit_code;
     }
-    if (outcome->cancelled)
-        record->state = RW__JOB__STATE__CANCELLED;
-    else if (exited && outcome->exit_code == 0 && *outcome->reason == '\0')
-        record->state = RW__JOB__STATE__SUCCEEDED;
-    else
-        record->state = RW__JOB__STATE__FAILED;
+    record->state = rw_outcome_state(outcome);
     rw_set_string(&record->reason, outcome->reason);
     record->cancelling = false;
     record->cpu_seconds = outcome->cpu_seconds;

@@ -6,6 +6,9 @@
 /* Start from RW_NEW(job). Refuses, changing nothing, an event that cannot follow those before. */
 bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error);
 
+/* The state that a job ends in. */
+Rw__Job__State rw_outcome_state(const Rw__Outcome *outcome);
+
 /* The newest allocation, kept after the job ends. NULL while it is queued. */
 const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
 

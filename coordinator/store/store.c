@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/statvfs.h>
 
+#include "common/array.h"
 #include "common/error.h"
 #include "coordinator/store/sql.h"
 
@@ -15,7 +16,9 @@ enum {
 
 static const char SCHEMA[] =
     "BEGIN;"
-    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, ended INTEGER NOT NULL);"
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, owner TEXT, batch TEXT,"
+    "    ended INTEGER NOT NULL DEFAULT 0, succeeded INTEGER);"
+    "CREATE INDEX batches ON jobs (batch) WHERE batch IS NOT NULL;"
     "CREATE INDEX unfinished ON jobs (id) WHERE NOT ended;"
     "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX events_of_job ON events (job);"
@@ -124,21 +127,32 @@ static int64_t serial_of(const char *id)
     return serial;
 }
 
-static bool mark_ended(RwSql *sql, int64_t job, GError **error)
+static bool add_job(RwSql *sql, int64_t job, const Rw__JobEvent__Submitted *submitted,
+                    GError **error)
 {
-    return rw_sql_run(sql, rw_sql_query(sql, "UPDATE jobs SET ended = 1 WHERE id = ?", "i", job),
+    static const char add[] =
+        "INSERT INTO jobs (id, key, owner, batch) VALUES (?, nullif(?, ''), ?, nullif(?, ''))";
+    return rw_sql_run(sql,
+                      rw_sql_query(sql, add, "isss", job, submitted->key, submitted->owner,
+                                   submitted->request->batch),
                       error);
+}
+
+static bool mark_ended(RwSql *sql, int64_t job, const Rw__Outcome *outcome, GError **error)
+{
+    static const char mark[] = "UPDATE jobs SET ended = 1, succeeded = ? WHERE id = ?";
+    int64_t succeeded = rw_outcome_state(outcome) == RW__JOB__STATE__SUCCEEDED;
+    return rw_sql_run(sql, rw_sql_query(sql, mark, "ii", succeeded, job), error);
 }
 
 static bool write_event(RwSql *sql, const Rw__JobEvent *event, GError **error)
 {
-    static const char add_job[] = "INSERT INTO jobs VALUES (?, nullif(?, ''), 0)";
     static const char add_event[] = "INSERT INTO events (job, body) VALUES (?, ?)";
     int64_t job = serial_of(event->job);
     if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED &&
-        !rw_sql_run(sql, rw_sql_query(sql, add_job, "is", job, event->submitted->key), error))
+        !add_job(sql, job, event->submitted, error))
         return false;
-    if (event->kind_case == RW__JOB_EVENT__KIND_ENDED && !mark_ended(sql, job, error))
+    if (event->kind_case == RW__JOB_EVENT__KIND_ENDED && !mark_ended(sql, job, event->ended, error))
         return false;
     return rw_sql_run(sql, rw_sql_query(sql, add_event, "im", job, event), error);
 }
@@ -244,6 +258,35 @@ GPtrArray *rw_store_list_ended(RwStore *store, unsigned count)
     static const char newest[] =
         "SELECT id FROM (SELECT id FROM jobs WHERE ended ORDER BY id DESC LIMIT ?) ORDER BY id";
     return collect_ids(store, rw_sql_query(&store->sql, newest, "i", (int64_t)count), NULL);
+}
+
+#define NOT_RERUN                                                                                  \
+    "NOT EXISTS (SELECT 1 FROM jobs AS new WHERE new.key = '" RW_RERUN_KEY "' || jobs.id)"
+
+GPtrArray *rw_store_list_batch(RwStore *store, const char *batch, bool all, uint64_t after,
+                               unsigned count)
+{
+    static const char page[] = "SELECT id FROM jobs WHERE batch = ? AND id > ? AND (? OR " NOT_RERUN
+                               ") ORDER BY id LIMIT ?";
+    return collect_ids(
+        store, rw_sql_query(&store->sql, page, "siii", batch, after, (int64_t)all, (int64_t)count),
+        NULL);
+}
+
+GPtrArray *rw_store_list_failures(RwStore *store, const char *owner, const char *batch)
+{
+    static const char failures[] =
+        "SELECT id FROM jobs WHERE batch = ? AND owner = ? AND NOT succeeded AND " NOT_RERUN
+        " ORDER BY id";
+    return collect_ids(store, rw_sql_query(&store->sql, failures, "ss", batch, owner), NULL);
+}
+
+bool rw_store_check_batch(RwStore *store, const char *owner, const char *batch, GError **error)
+{
+    static const char any[] = "SELECT id FROM jobs WHERE batch = ? AND owner = ? LIMIT 1";
+    g_autoptr(GPtrArray) ids =
+        collect_ids(store, rw_sql_query(&store->sql, any, "ss", batch, owner), NULL);
+    return ids->len > 0 || rw_fail(error, RW_ERROR_NOT_FOUND, "%s has no batch '%s'", owner, batch);
 }
 
 static void load_profiles(RwStore *store, RwCore *core)

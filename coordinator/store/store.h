@@ -31,3 +31,10 @@ char *rw_store_find_key(RwStore *store, const char *key);
 GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count);
 /* Likewise, of the newest jobs that have ended. */
 GPtrArray *rw_store_list_ended(RwStore *store, unsigned count);
+/* Likewise, of one batch. Only with `all` does that include jobs that have been run again. */
+GPtrArray *rw_store_list_batch(RwStore *store, const char *batch, bool all, uint64_t after,
+                               unsigned count);
+/* The jobs of a batch that failed or were cancelled, and have not been run again. */
+GPtrArray *rw_store_list_failures(RwStore *store, const char *owner, const char *batch);
+/* Fails unless some job has been in the batch. */
+bool rw_store_check_batch(RwStore *store, const char *owner, const char *batch, GError **error);

@@ -9,8 +9,7 @@
 #include "common/options.h"
 #include "tools/cli/print.h"
 
-#define usage_error(error, ...)                                                                    \
-    (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), NULL)
+#define usage_error(error, ...) ((void)rw_fail_usage(error, __VA_ARGS__), NULL)
 
 static void describe(GOptionContext *context, const RwCliCommand *command,
                      const GOptionEntry *options)
@@ -43,6 +42,15 @@ char **rw_cli_parse(const RwCliCommand *command, char **argv, const GOptionEntry
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     describe(context, command, options);
     return parse(context, command, argv, error);
+}
+
+bool rw_cli_check_selection(char **ids, const char *batch, GError **error)
+{
+    if (batch == NULL)
+        return *ids != NULL || rw_fail_usage(error, "missing ID..., or --batch NAME");
+    if (*batch == '\0')
+        return rw_fail_usage(error, "--batch: the value is empty");
+    return *ids == NULL || rw_fail_usage(error, "give either IDs or --batch");
 }
 
 static const RwRequestOption *find_option(const char *flag)
@@ -79,8 +87,19 @@ static void add_job_option(GOptionGroup *group, const RwRequestOption *option)
     g_option_group_add_entries(group, entries);
 }
 
+static bool takes_value(const char *flag, const GOptionEntry *options)
+{
+    if (flag[1] == '\0')
+        return false;
+    for (; options != NULL && options->long_name != NULL; options++)
+        if (flag[1] == '-' ? g_str_equal(flag + 2, options->long_name)
+                           : flag[1] == options->short_name)
+            return options->arg != G_OPTION_ARG_NONE;
+    return find_option(flag) != NULL || g_str_equal(flag, "--launcher");
+}
+
 /* Hands that are used to mpirun and srun type "-np 4" and "-n4", which GOption does not take. */
-static void respell_ranks(char **argv)
+static void respell_ranks(char **argv, const GOptionEntry *options)
 {
     for (argv++; *argv != NULL && **argv == '-' && !g_str_equal(*argv, "--"); argv++) {
         if (g_str_equal(*argv, "-np") || g_str_equal(*argv, "--np")) {
@@ -89,9 +108,7 @@ static void respell_ranks(char **argv)
             g_autofree char *spelled = g_strconcat("--ranks=", *argv + 2, NULL);
             *argv = (char *)g_intern_string(spelled);
         }
-        bool takes_value = ((*argv)[1] != '\0' && find_option(*argv) != NULL) ||
-                           g_str_equal(*argv, "--launcher") || g_str_equal(*argv, "--cluster");
-        if (takes_value && argv[1] != NULL)
+        if (takes_value(*argv, options) && argv[1] != NULL)
             argv++;
     }
 }
@@ -114,7 +131,7 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
     g_option_context_set_main_group(context, group);
     g_option_context_set_strict_posix(context, TRUE);
     describe(context, command, options);
-    respell_ranks(argv);
+    respell_ranks(argv, options);
     char **words = parse(context, command, argv, error);
     if (words == NULL)
         return NULL;

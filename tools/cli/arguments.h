@@ -32,5 +32,17 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
         "json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON"                                        \
     }
 
+#define RW_BATCH_OPTION(name, help)                                                                \
+    {                                                                                              \
+        "batch", 'b', 0, G_OPTION_ARG_FILENAME, name, help, "NAME"                                 \
+    }
+
+/* For a command that takes either job IDs or --batch. */
+bool rw_cli_check_selection(char **ids, const char *batch, GError **error);
+
+/* Sets an error that makes the command exit with RW_EXIT_USAGE, and yields false. */
+#define rw_fail_usage(error, ...)                                                                  \
+    (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), false)
+
 /* Runs the command that argv[1] names. `commands` ends with NULL. */
 int rw_cli_main(const RwCliCommand *const *commands, char **argv);

@@ -62,6 +62,26 @@ Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char 
     return rw_client_call(client, method, &job, error);
 }
 
+GPtrArray *rw_client_list_jobs(RwClient *client, const char *batch, bool all, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(rw_message_free);
+    rw_auto Rw__ListJobsRequest *request = RW_NEW(list_jobs_request);
+    rw_set_string(&request->batch, batch ?: "");
+    request->all = all;
+    do {
+        rw_auto Rw__JobList *page = rw_client_call(client, "ListJobs", request, error);
+        if (page == NULL)
+            return NULL;
+        for (size_t i = 0; i < page->n_jobs; i++)
+            g_ptr_array_add(jobs, g_steal_pointer(&page->jobs[i]));
+        rw_set_string(&request->after, page->next);
+    } while (*request->after != '\0');
+    if (batch == NULL || (*batch != '\0' && jobs->len > 0))
+        return g_steal_pointer(&jobs);
+    g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no batch '%s'", batch);
+    return NULL;
+}
+
 /* Short, so that a dead agent is noticed. */
 Rw__Job *rw_client_await(RwClient *client, const char *id, bool until_started, GError **error)
 {

@@ -1,17 +1,22 @@
 /* jobs, show and logs. */
 #include <stdio.h>
 
+#include "common/array.h"
 #include "common/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/describe.h"
 #include "tools/cli/print.h"
 
-static void add_row(RwTable *table, const Rw__Job *job)
+static void add_row(RwTable *table, const Rw__Job *job, bool with_batch)
 {
     const Rw__Request *request = job->request;
     rw_table_add(table, "%s", job->id);
     rw_table_add(table, "%s", rw_enum_name(&rw__job__state__descriptor, job->state));
     rw_table_add(table, "%s", request->app);
+    if (with_batch && rw_array_is_member(request))
+        rw_table_add(table, "%s[%u]", request->batch, request->array_index);
+    else if (with_batch)
+        rw_table_add(table, "%s", request->batch);
     if (job->ranks > 0 || request->min_ranks == request->max_ranks)
         rw_table_add(table, "%u", job->ranks ?: request->min_ranks);
     else
@@ -20,35 +25,50 @@ static void add_row(RwTable *table, const Rw__Job *job)
     rw_table_add(table, "%s", job->cancelling ? "being cancelled" : job->reason);
 }
 
-/* Returns an array of Rw__Job. */
-static GPtrArray *fetch_jobs(RwClient *client, bool all, GError **error)
+static void print_jobs(const GPtrArray *jobs)
 {
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(rw_message_free);
-    rw_auto Rw__ListJobsRequest *request = RW_NEW(list_jobs_request);
-    request->all = all;
-    do {
-        rw_auto Rw__JobList *page = rw_client_call(client, "ListJobs", request, error);
-        if (page == NULL)
-            return NULL;
-        for (size_t i = 0; i < page->n_jobs; i++)
-            g_ptr_array_add(jobs, g_steal_pointer(&page->jobs[i]));
-        rw_set_string(&request->after, page->next);
-    } while (*request->after != '\0');
-    return g_steal_pointer(&jobs);
+    bool with_batch = false;
+    RW_EACH (Rw__Job, job, jobs)
+        with_batch = with_batch || *job->request->batch != '\0';
+    RwTable *table = rw_table_new(with_batch ? "ID\tSTATE\tAPP\tBATCH\tRANKS\tTIME\tREASON"
+                                             : "ID\tSTATE\tAPP\tRANKS\tTIME\tREASON");
+    RW_EACH (Rw__Job, job, jobs)
+        add_row(table, job, with_batch);
+    rw_table_print(table);
+}
+
+static void print_states(const GPtrArray *jobs)
+{
+    const ProtobufCEnumDescriptor *states = &rw__job__state__descriptor;
+    const char *separator = "\n";
+    for (unsigned i = 0; i < states->n_values; i++) {
+        int state = states->values[i].value;
+        guint count = 0;
+        RW_EACH (Rw__Job, job, jobs)
+            count += (int)job->state == state;
+        if (count > 0) {
+            printf("%s%u %s", separator, count, rw_enum_name(states, state));
+            separator = ", ";
+        }
+    }
+    putchar('\n');
 }
 
 static int jobs(char **argv, GError **error)
 {
     gboolean all = FALSE, json = FALSE;
+    g_autofree char *batch = NULL;
     const GOptionEntry options[] = {
         {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "With finished jobs"},
+        RW_BATCH_OPTION(&batch, "The jobs of this batch, finished or not"),
         RW_JSON_OPTION(&json),
         {NULL},
     };
     if (!rw_cli_parse(&rw_command_jobs, argv, options, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
-    g_autoptr(GPtrArray) found = client != NULL ? fetch_jobs(client, all, error) : NULL;
+    g_autoptr(GPtrArray) found =
+        client != NULL ? rw_client_list_jobs(client, batch, all, error) : NULL;
     if (found == NULL)
         return RW_EXIT_FAILED;
 
@@ -56,10 +76,9 @@ static int jobs(char **argv, GError **error)
         rw_print_json_array(found->pdata, found->len);
         return 0;
     }
-    RwTable *table = rw_table_new("ID\tSTATE\tAPP\tRANKS\tTIME\tREASON");
-    RW_EACH (Rw__Job, job, found)
-        add_row(table, job);
-    rw_table_print(table);
+    print_jobs(found);
+    if (batch != NULL)
+        print_states(found);
     return 0;
 }
 
@@ -67,6 +86,7 @@ const RwCliCommand rw_command_jobs = {
     .name = "jobs",
     .summary = "List running and waiting jobs, with the reason for each wait",
     .examples = "  rankwise jobs\n"
+                "  rankwise jobs --batch survey\n"
                 "  rankwise jobs --all --json | jq -r '.[] | select(.state == \"failed\") | .id'\n",
     .run = jobs,
 };

@@ -8,9 +8,11 @@ extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
 extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
 extern const RwCliCommand rw_command_top, rw_command_dashboard;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
-extern const RwCliCommand rw_command_simulate;
+extern const RwCliCommand rw_command_simulate, rw_command_rerun;
 
-/* Adds the caller's environment, limits and umask to a parsed job, and checks its program. */
+/* Adds the caller's environment, limits and umask. */
+void rw_cli_add_context(Rw__Command *command);
+/* Does that for a parsed job, and checks its program. */
 bool rw_cli_complete_job(Rw__SubmitJobRequest *job, GError **error);
 
 /* What `plan` was asked. Free it with rw_plan_arguments_clear. */

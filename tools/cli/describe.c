@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/array.h"
 #include "common/command.h"
 #include "common/units.h"
 #include "tools/cli/print.h"
@@ -73,6 +74,10 @@ void rw_describe_job(const Rw__Job *job)
         rw_table_add_fact(facts, "Exit code", "%d", job->exit_code);
     rw_table_add_fact(facts, "App", "%s", job->request->app);
     rw_table_add_fact(facts, "Batch", "%s", job->request->batch);
+    if (rw_array_is_member(job->request))
+        rw_table_add_fact(facts, "Index", "%u", job->request->array_index);
+    if (g_str_has_prefix(job->key, RW_RERUN_KEY))
+        rw_table_add_fact(facts, "Rerun of", "%s", job->key + strlen(RW_RERUN_KEY));
     if (job->command != NULL) {
         g_autofree char *command = rw_command_format(job->command);
         g_autofree char *directory = rw_bytes_to_string(job->command->directory);

@@ -1,0 +1,82 @@
+#include "tools/cli/job_file.h"
+
+#include "common/error.h"
+#include "common/file.h"
+
+/* No shell reads the line, so a redirection or a variable would reach the program as text. */
+static char find_shell_syntax(const char *line)
+{
+    char quote = '\0';
+    for (const char *at = line; *at != '\0'; at++) {
+        if (*at == '\\' && quote != '\'' && at[1] != '\0')
+            at++;
+        else if (quote == '\0' ? *at == '"' || *at == '\'' : *at == quote)
+            quote = (char)(quote == '\0' ? *at : '\0');
+        else if (quote == '\0' && *at == '#' && at > line && g_ascii_isspace(at[-1]))
+            break;
+        else if (quote != '\'' && strchr(quote == '"' ? "$`" : "$`|&;<>*", *at) != NULL)
+            return *at;
+    }
+    return '\0';
+}
+
+static bool read_line(const char *line, const char *label, RwJobLineFunc take, void *data,
+                      GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    char syntax = find_shell_syntax(line);
+    if (syntax != '\0')
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "'%c' needs a shell, and none reads this file: write sh -c '...', or put "
+                       "single quotes around it",
+                       syntax);
+    if (!g_shell_parse_argv(line, NULL, &words, NULL))
+        return rw_fail(error, RW_ERROR_INVALID, "a quote is left open");
+    /* A script of submissions is a job file as it stands. */
+    bool whole = g_str_equal(words[0], "rankwise") && g_strcmp0(words[1], "submit") == 0;
+    return take(words + (whole ? 2 : 0), label, data, error);
+}
+
+/* Cuts the next line off *rest, with those that a backslash joins to it. */
+static char *next_line(char **rest, unsigned *number)
+{
+    GString *line = g_string_new(NULL);
+    while (*rest != NULL) {
+        char *part = *rest;
+        *rest = strpbrk(part, "\r\n");
+        g_string_append_len(line, part, *rest != NULL ? *rest - part : -1);
+        if (*rest != NULL)
+            *rest += g_str_has_prefix(*rest, "\r\n") ? 2 : 1;
+        ++*number;
+        if (!g_str_has_suffix(line->str, "\\") || line->str[strspn(line->str, " \t")] == '#')
+            break;
+        g_string_truncate(line, line->len - 1);
+    }
+    return g_strstrip(g_string_free(line, FALSE));
+}
+
+bool rw_job_file_read(const char *path, RwJobLineFunc take, void *data, GError **error)
+{
+    static const char byte_order_mark[] = "\ufeff";
+    size_t size;
+    g_autofree char *text =
+        rw_file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, &size, error);
+    if (text == NULL)
+        return false;
+    if (strlen(text) < size)
+        return rw_fail(error, RW_ERROR_INVALID, "%s: a NUL byte: is it UTF-16, and not UTF-8?",
+                       path);
+
+    char *rest = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    unsigned number = 0, jobs = 0;
+    while (rest != NULL) {
+        g_autofree char *label = g_strdup_printf("%s: line %u", path, number + 1);
+        g_autofree char *line = next_line(&rest, &number);
+        if (*line == '\0' || *line == '#')
+            continue;
+        if (!read_line(line, label, take, data, error))
+            return rw_fail_within(error, "%s: ", label);
+        jobs++;
+    }
+    return jobs > 0 || rw_fail(error, RW_ERROR_INVALID, "%s lists no job", path);
+}
