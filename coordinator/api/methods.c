@@ -2,6 +2,7 @@
 #include "common/error.h"
 #include "coordinator/api/admin.h"
 #include "coordinator/api/apps.h"
+#include "coordinator/api/control.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/api/submit.h"
 #include "coordinator/api/watch.h"
@@ -124,6 +125,7 @@ static Rw__Node *describe_node(const RwNode *node)
     rw_take_string(&shown->cpus, rw_machine_format_cpus(machine, node->usable));
     rw_take_string(&shown->free_cpus, rw_machine_format_cpus(machine, node->idle));
     shown->online = node->online;
+    shown->drained = node->drained;
     shown->cores = (uint32_t)node->capacity.cores;
     shown->free_cores = (uint32_t)node->free.cores;
     shown->numa_nodes = machine->n_domains;
@@ -196,6 +198,9 @@ const RwMethod rw_admin_methods[] = {
     {"WaitJob", "GET", "/v1/jobs/{id}/wait", wait_job},
     {"CancelJob", "POST", "/v1/jobs/{id}/cancel", cancel_job},
     {"CancelBatch", "POST", "/v1/batches/cancel", cancel_batch},
+    {"HoldJob", "POST", "/v1/jobs/{id}/hold", rw_method_hold_job},
+    {"ReleaseJob", "POST", "/v1/jobs/{id}/release", rw_method_release_job},
+    {"SetPriority", "POST", "/v1/jobs/{id}/priority", rw_method_set_priority},
     {"ReadLog", "GET", "/v1/jobs/{id}/log", read_log},
     {"ListJobEvents", "GET", "/v1/jobs/{id}/events", rw_method_list_job_events},
     {"Watch", "GET", "/v1/watch", rw_method_watch},
@@ -204,6 +209,8 @@ const RwMethod rw_admin_methods[] = {
     {"ListApps", "GET", "/v1/apps", rw_method_list_apps},
     {"ImportApps", "POST", "/v1/apps/import", rw_method_import_apps},
     {"ForgetApp", "POST", "/v1/apps/forget", rw_method_forget_app},
+    {"DrainNode", "POST", "/v1/nodes/{name}/drain", rw_method_drain_node},
+    {"ResumeNode", "POST", "/v1/nodes/{name}/resume", rw_method_resume_node},
     {"GetStatus", "GET", "/v1/status", get_status},
     {"Stop", "POST", "/v1/stop", stop},
     {NULL},

@@ -1,7 +1,5 @@
 #include "coordinator/api/watch.h"
 
-#include "common/error.h"
-
 static const double LONGEST_WAIT_SECONDS = 60;
 /* Samples and estimates change without a turn of the engine. */
 static const double LOOK_SECONDS = 0.25;
@@ -48,10 +46,7 @@ void *rw_method_list_job_events(RwAdmin *admin, RwCall *call, GError **error)
 void *rw_method_get_history(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__HistoryRequest *asked = call->request;
-    const RwCluster *cluster = rw_core_cluster(rw_engine_core(admin->engine));
-    if (*asked->node != '\0' && rw_cluster_find(cluster, asked->node) == NULL) {
-        g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no node '%s'", asked->node);
+    if (*asked->node != '\0' && rw_engine_find_node(admin->engine, asked->node, error) == NULL)
         return NULL;
-    }
     return rw_history_read(rw_engine_history(admin->engine), asked->node);
 }

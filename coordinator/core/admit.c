@@ -23,6 +23,13 @@ static bool check_time_limit(double seconds, GError **error)
            rw_fail(error, RW_ERROR_INVALID, "time_limit: not between 0 and 10 years");
 }
 
+bool rw_admit_priority(int32_t priority, GError **error)
+{
+    return (priority >= -RW_MAX_PRIORITY && priority <= RW_MAX_PRIORITY) ||
+           rw_fail(error, RW_ERROR_INVALID, "priority: not between %d and %d", -RW_MAX_PRIORITY,
+                   RW_MAX_PRIORITY);
+}
+
 static bool check_limits(const Rw__Request *request, GError **error)
 {
     if (request->batch_limit > 0 && *request->batch == '\0')
@@ -33,12 +40,10 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "cores_per_rank: over %d", RW_MAX_CORES_PER_RANK);
     if (request->memory_per_rank >= RW_PLENTY)
         return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
-    if (request->priority < -RW_MAX_PRIORITY || request->priority > RW_MAX_PRIORITY)
-        return rw_fail(error, RW_ERROR_INVALID, "priority: not between %d and %d", -RW_MAX_PRIORITY,
-                       RW_MAX_PRIORITY);
     if (request->pods != NULL && request->pods->worker == NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods.worker: missing");
-    return check_time_limit(request->time_limit, error) &&
+    return rw_admit_priority(request->priority, error) &&
+           check_time_limit(request->time_limit, error) &&
            check_length("app", request->app, MAX_NAME_BYTES, error) &&
            check_length("input", request->input, MAX_NAME_BYTES, error) &&
            check_length("batch", request->batch, MAX_NAME_BYTES, error) &&

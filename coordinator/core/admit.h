@@ -8,3 +8,4 @@ bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error);
 
 /* Checks runs that a user brings from elsewhere. */
 bool rw_admit_profile(const Rw__Profile *profile, GError **error);
+bool rw_admit_priority(int32_t priority, GError **error);

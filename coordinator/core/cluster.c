@@ -6,6 +6,7 @@ RwCluster *rw_cluster_new(void)
     cluster->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)rw_node_free);
     cluster->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     cluster->holders = g_ptr_array_new();
+    cluster->drained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     cluster->network = rw_network_new();
     return cluster;
 }
@@ -15,6 +16,7 @@ void rw_cluster_free(RwCluster *cluster)
     g_hash_table_unref(cluster->by_name);
     g_ptr_array_unref(cluster->nodes);
     g_ptr_array_unref(cluster->holders);
+    g_hash_table_unref(cluster->drained);
     rw_network_free(cluster->network);
     g_free(cluster);
 }
@@ -30,6 +32,7 @@ RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine
     RwNode *node = rw_cluster_find(cluster, name);
     if (node == NULL) {
         node = rw_node_new(name);
+        node->drained = g_hash_table_contains(cluster->drained, name);
         node->index = cluster->nodes->len;
         g_ptr_array_add(cluster->nodes, node);
         g_hash_table_insert(cluster->by_name, node->name, node);
@@ -42,6 +45,17 @@ RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine
             rw_node_claim(node, job, share);
     }
     return node;
+}
+
+void rw_cluster_set_drained(RwCluster *cluster, const char *name, bool drained)
+{
+    RwNode *node = rw_cluster_find(cluster, name);
+    if (node != NULL)
+        node->drained = drained;
+    if (drained)
+        g_hash_table_add(cluster->drained, g_strdup(name));
+    else
+        g_hash_table_remove(cluster->drained, name);
 }
 
 bool rw_cluster_is_pool(const RwCluster *cluster)

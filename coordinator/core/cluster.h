@@ -7,7 +7,8 @@
 typedef struct {
     GPtrArray *nodes; /* of RwNode, by index */
     GHashTable *by_name;
-    GPtrArray *holders; /* of RwJob, borrowed */
+    GPtrArray *holders;  /* of RwJob, borrowed */
+    GHashTable *drained; /* a set of names, perhaps of nodes that have not joined yet */
     RwNetwork *network;
     const RwModel *model; /* borrowed: how the jobs here behave */
 } RwCluster;
@@ -20,6 +21,8 @@ RwNode *rw_cluster_find(const RwCluster *cluster, const char *name);
 /* Brings a node online, new or known, with whatever our jobs already hold on it. */
 RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine,
                         const RwCpuSet *reserved);
+
+void rw_cluster_set_drained(RwCluster *cluster, const char *name, bool drained);
 
 /* Whether it is one pool, as in `simulate --cores`: nothing to bind, and nobody to explain to. */
 bool rw_cluster_is_pool(const RwCluster *cluster);

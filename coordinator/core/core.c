@@ -276,6 +276,22 @@ void rw_core_cancel(RwCore *core, RwJob *job, double now)
         note(core, job, EVENT(CANCEL_REQUESTED, cancel_requested, &requested), now);
 }
 
+void rw_core_hold(RwCore *core, RwJob *job, bool held, double now)
+{
+    Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
+    Rw__JobEvent__Released release = RW__JOB_EVENT__RELEASED__INIT;
+    if (job->record->state == RW__JOB__STATE__QUEUED && job->record->held != held)
+        move(core, job, held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release), now);
+}
+
+void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
+{
+    Rw__JobEvent__Prioritized prioritized = RW__JOB_EVENT__PRIORITIZED__INIT;
+    prioritized.priority = priority;
+    if (job->record->state == RW__JOB__STATE__QUEUED && rw_job_request(job)->priority != priority)
+        move(core, job, EVENT(PRIORITIZED, prioritized, &prioritized), now);
+}
+
 void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
 {
     Rw__JobEvent__Requeued requeued = RW__JOB_EVENT__REQUEUED__INIT;

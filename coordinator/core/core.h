@@ -64,6 +64,10 @@ void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double 
 /* Has the node's assignment sent again, though its jobs are the same. */
 void rw_core_touch_node(RwCore *core, RwNode *node);
 
+/* These two do nothing unless the job is queued. The priority must have been admitted. */
+void rw_core_hold(RwCore *core, RwJob *job, bool held, double now);
+void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now);
+
 /* Starts what should start. Call it after changes, and now and then while jobs wait. */
 void rw_core_schedule(RwCore *core, double now);
 

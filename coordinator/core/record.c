@@ -12,6 +12,10 @@ static bool can_follow(const Rw__Job *record, const Rw__JobEvent *event)
         return record->state == RW__JOB__STATE__QUEUED && event->allocated->allocation != NULL;
     case RW__JOB_EVENT__KIND_STARTED:
         return record->state == RW__JOB__STATE__STARTING;
+    case RW__JOB_EVENT__KIND_HELD:
+    case RW__JOB_EVENT__KIND_RELEASED:
+    case RW__JOB_EVENT__KIND_PRIORITIZED:
+        return record->state == RW__JOB__STATE__QUEUED;
     case RW__JOB_EVENT__KIND_REQUEUED:
     case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
     case RW__JOB_EVENT__KIND_ENDED:
@@ -96,6 +100,13 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
         break;
     case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
         record->cancelling = true;
+        break;
+    case RW__JOB_EVENT__KIND_HELD:
+    case RW__JOB_EVENT__KIND_RELEASED:
+        record->held = event->kind_case == RW__JOB_EVENT__KIND_HELD;
+        break;
+    case RW__JOB_EVENT__KIND_PRIORITIZED:
+        record->request->priority = event->prioritized->priority;
         break;
     default:
         end(record, event->ended, event->time);

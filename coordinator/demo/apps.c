@@ -17,10 +17,10 @@ typedef struct {
 } App;
 
 static const App APPS[] = {
-    {"seismic-rtm", "geophysics", "multiple:4", 16, 48, 128, 260, 0.15, 4.4},
+    {"seismic-rtm", "geophysics", "multiple:4", 16, 48, 128, 260, 0.15, 5.8},
     {"ocean-model", "climate", "square", 16, 64, 144, 380, 0.25, 3.2},
     {"molecular-md", "chemistry", "", 8, 32, 96, 200, 0.1, 0.7},
-    {"wing-cfd", "aero", "multiple:8", 24, 96, 192, 300, 0.3, 3.8},
+    {"wing-cfd", "aero", "multiple:8", 24, 96, 192, 300, 0.3, 5.0},
     {"lattice-qcd", "physics", "pow2", 128, 128, 128, 240, 0.05, 2.4},
     {"genome-align", "genomics", "", 4, 12, 24, 90, 0.4, 1.1},
     {"monte-carlo", "physics", "", 8, 8, 8, 50, 0.02, 0.2},

@@ -1,5 +1,7 @@
 #include "coordinator/engine/engine.h"
 
+#include "common/error.h"
+
 enum {
     /* Time alone changes decisions: jobs overrun their estimates, and outside load moves. */
     IDLE_TURN_MS = 1000
@@ -121,6 +123,14 @@ void rw_engine_touch(RwEngine *engine)
     g_clear_handle_id(&engine->next_turn, g_source_remove);
     engine->turn_is_due = true;
     engine->next_turn = g_idle_add_full(G_PRIORITY_DEFAULT, take_turn, engine, NULL);
+}
+
+RwNode *rw_engine_find_node(const RwEngine *engine, const char *name, GError **error)
+{
+    RwNode *node = rw_cluster_find(rw_core_cluster(engine->core), name);
+    if (node == NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no node '%s'", name);
+    return node;
 }
 
 Rw__Job *rw_engine_describe(RwEngine *engine, const char *id, GError **error)

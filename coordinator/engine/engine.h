@@ -28,5 +28,7 @@ void rw_engine_unobserve(RwEngine *engine, void *data);
 /* Call after any change to the core. The turn comes from the main loop. */
 void rw_engine_touch(RwEngine *engine);
 
+RwNode *rw_engine_find_node(const RwEngine *engine, const char *name, GError **error);
+
 /* Any job, finished or not, as a reply. */
 Rw__Job *rw_engine_describe(RwEngine *engine, const char *id, GError **error);

@@ -112,6 +112,7 @@ Rw__JobSummary *rw_summarize_record(const Rw__Job *record, const RwCluster *clus
     shown->submit_time = round(record->submit_time);
     shown->start_time = record->start_time;
     shown->end_time = record->end_time;
+    shown->held = record->held;
     shown->cancelling = record->cancelling;
     for (size_t i = 0; allocation != NULL && i < allocation->n_shares; i++)
         RW_APPEND(shown, holdings, summarize_share(allocation->shares[i], cluster));

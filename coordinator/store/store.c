@@ -23,6 +23,7 @@ static const char SCHEMA[] =
     "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX events_of_job ON events (job);"
     "CREATE TABLE profiles (app TEXT PRIMARY KEY, body BLOB NOT NULL);"
+    "CREATE TABLE drained (node TEXT PRIMARY KEY);"
     "CREATE TABLE coordinator (epoch INTEGER NOT NULL);"
     "INSERT INTO coordinator VALUES (0);"
     "PRAGMA user_version = 1;"
@@ -289,6 +290,21 @@ bool rw_store_check_batch(RwStore *store, const char *owner, const char *batch, 
     return ids->len > 0 || rw_fail(error, RW_ERROR_NOT_FOUND, "%s has no batch '%s'", owner, batch);
 }
 
+bool rw_store_set_drained(RwStore *store, const char *node, bool drained, GError **error)
+{
+    const char *change =
+        drained ? "REPLACE INTO drained VALUES (?)" : "DELETE FROM drained WHERE node = ?";
+    return rw_sql_run(&store->sql, rw_sql_query(&store->sql, change, "s", node), error);
+}
+
+static void load_drained(RwStore *store, RwCluster *cluster)
+{
+    g_autoptr(GPtrArray) names =
+        collect_ids(store, rw_sql_query(&store->sql, "SELECT node FROM drained", ""), NULL);
+    RW_EACH (char, name, names)
+        rw_cluster_set_drained(cluster, name, true);
+}
+
 static void load_profiles(RwStore *store, RwCore *core)
 {
     g_autoptr(RwQuery) query = rw_sql_query(&store->sql, "SELECT body, app FROM profiles", "");
@@ -316,6 +332,7 @@ RwCore *rw_store_load(RwStore *store, GError **error)
 
     RwCore *core = rw_core_new((uint64_t)last);
     load_profiles(store, core);
+    load_drained(store, rw_core_cluster(core));
     RW_EACH (char, id, ids) {
         g_autoptr(GError) damage = NULL;
         Rw__Job *record = rw_store_read_job(store, id, &damage);

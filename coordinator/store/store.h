@@ -18,6 +18,9 @@ RwCore *rw_store_load(RwStore *store, GError **error);
 /* All of the effects or none. */
 bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error);
 
+/* At once, apart from any commit. */
+bool rw_store_set_drained(RwStore *store, const char *node, bool drained, GError **error);
+
 /* Fails when the disk is too full for new jobs. What is left is kept for those already accepted. */
 bool rw_store_check_space(RwStore *store, GError **error);
 

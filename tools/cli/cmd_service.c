@@ -137,7 +137,7 @@ static void add_node(RwTable *table, const Rw__Node *node)
         available += memory->free + memory->cache;
 
     rw_table_add(table, "%s", node->name);
-    rw_table_add(table, "%s", node->online ? "online" : "offline");
+    rw_table_add(table, "%s", rw_node_state(node->online, node->drained));
     rw_table_add(table, "%u of %u", node->free_cores, node->cores);
     rw_table_add(table, "%u", node->numa_nodes);
     rw_table_add(table, "%zu", node->n_jobs);

@@ -54,7 +54,7 @@ static void add_node(RwTable *table, const void *item, double now G_GNUC_UNUSED)
     for (uint32_t i = 0; i < BAR_WIDTH; i++)
         bar[i] = i * node->cores < held * BAR_WIDTH ? '#' : '.';
     rw_table_add(table, "%s", node->name);
-    rw_table_add(table, "%s", !node->online ? "offline" : node->drained ? "drained" : "online");
+    rw_table_add(table, "%s", rw_node_state(node->online, node->drained));
     rw_table_add(table, "%s %u of %u", bar, held, node->cores);
     if (*node->own_load != '\0')
         rw_table_add(table, "%.0f ours, %.0f others", busy_cores(node->own_load),

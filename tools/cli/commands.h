@@ -7,8 +7,15 @@ extern const RwCliCommand rw_command_up, rw_command_down, rw_command_nodes, rw_c
 extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
 extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
 extern const RwCliCommand rw_command_top, rw_command_dashboard;
+extern const RwCliCommand rw_command_hold, rw_command_release, rw_command_priority;
+extern const RwCliCommand rw_command_drain, rw_command_resume;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
 extern const RwCliCommand rw_command_simulate, rw_command_rerun;
+
+static inline const char *rw_node_state(bool online, bool drained)
+{
+    return !online ? "offline" : drained ? "drained" : "online";
+}
 
 /* Adds the caller's environment, limits and umask. */
 void rw_cli_add_context(Rw__Command *command);

@@ -25,6 +25,12 @@ export function duration(total: number): string {
   return pair(whole / 86400, "d", (whole % 86400) / 3600, "h");
 }
 
+/** An estimate, without the precision that it does not have. */
+export function roughly(total: number): string {
+  const step = total < 20 ? 1 : total < 100 ? 5 : total < 7200 ? 60 : 1800;
+  return `~${duration(Math.round(total / step) * step)}`;
+}
+
 export function bytes(amount: number): string {
   const power = Math.min(Math.floor(Math.log2(Math.max(amount, 1)) / 10), 5);
   return `${figure(amount / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;

@@ -83,8 +83,15 @@ export function JobActions({ job, priority }: { job: Target; priority?: number }
           verb="Set"
         >
           <label>
-            Jobs with a higher one go first.
-            <input type="number" name="priority" defaultValue={priority} required />
+            From -100 to 100. Higher goes first.
+            <input
+              type="number"
+              name="priority"
+              min="-100"
+              max="100"
+              defaultValue={priority}
+              required
+            />
           </label>
         </Action>
       )}

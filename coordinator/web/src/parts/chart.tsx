@@ -20,13 +20,16 @@ interface ChartProps {
   format?: (value: number) => string;
   /** Where the y axis may have its marks, if not at multiples of ten. */
   steps?: number[];
+  /** The index of the values that the legend shows until the pointer comes. Default: the last. */
+  rest?: number;
   /** Shown in place of a chart with no values. */
   absent?: string;
 }
 
 const themed = (name: string) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-function styleOf({ label, colour, look }: Series, format: (value: number) => string): uPlot.Series {
+function styleOf({ label, colour, look }: Series, props: ChartProps): uPlot.Series {
+  const { format = figure, rest = -1 } = props;
   const stroke = themed(colour);
   return {
     label,
@@ -37,13 +40,14 @@ function styleOf({ label, colour, look }: Series, format: (value: number) => str
     paths: look === "dots" ? () => null : undefined,
     points: { show: look === "dots", size: rem() * 0.6, fill: stroke },
     value: (plot, value, series, index) => {
-      const shown = index === null ? plot.data[series]?.at(-1) : value;
+      const shown = index === null ? plot.data[series]?.at(rest) : value;
       return shown == null ? "–" : format(shown);
     },
   };
 }
 
-function optionsOf({ series, xLabel, format = figure, steps }: ChartProps, width: number) {
+function optionsOf(props: ChartProps, width: number) {
+  const { series, xLabel, format = figure, steps, rest = -1 } = props;
   const axis = (): uPlot.Axis => ({
     stroke: themed("muted"),
     font: `${rem() * 0.8}px ${themed("font")}`,
@@ -69,9 +73,10 @@ function optionsOf({ series, xLabel, format = figure, steps }: ChartProps, width
     series: [
       {
         label: xLabel ?? "At",
-        value: (plot, value, _, index) => name(index === null ? (plot.data[0].at(-1) ?? 0) : value),
+        value: (plot, value, _, index) =>
+          name(index === null ? (plot.data[0].at(rest) ?? 0) : value),
       },
-      ...series.map((one) => styleOf(one, format)),
+      ...series.map((one) => styleOf(one, props)),
     ],
   } satisfies uPlot.Options;
 }
@@ -84,7 +89,7 @@ function Plot(props: ChartProps) {
     if (!element.current || width === 0) return;
     plot.current = new uPlot(optionsOf(props, width), data, element.current);
     return () => plot.current?.destroy();
-  }, [width, document.documentElement.dataset.theme]);
+  }, [width, props.rest, document.documentElement.dataset.theme]);
   useEffect(() => plot.current?.setData(data), [JSON.stringify(data)]);
   return <div class="chart" ref={element} />;
 }

@@ -1,11 +1,12 @@
 // Colours as CSS, built on the theme's variables.
 import { TIGHT } from "../data/cluster";
 
-/** Hues go round by the golden angle, so that jobs of about the same age differ most. */
+/** Hues go round by the golden angle. Jobs that come to a like hue differ in lightness or chroma. */
 export function jobColour(id: string): string {
   const serial = Number(id);
-  const lightness = `calc(var(--job-lightness) + ${((serial % 3) - 1) * 0.06})`;
-  return `oklch(${lightness} var(--job-chroma) ${Math.round(serial * 137.508) % 360})`;
+  const lightness = [0.64, 0.77, 0.7, 0.83][serial % 4];
+  const chroma = [0.14, 0.11, 0.08][serial % 3];
+  return `oklch(${lightness} ${chroma} ${Math.round(serial * 137.508) % 360})`;
 }
 
 export const shade = (colour: string, strength: number) =>

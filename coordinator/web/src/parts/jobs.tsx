@@ -2,7 +2,7 @@
 import type { Job, JobSummary } from "../../generated/messages";
 import { url } from "../data/api";
 import { hasEnded, isRunning } from "../data/cluster";
-import { duration, moment, plural, sizeRange } from "../data/format";
+import { duration, moment, plural, roughly, sizeRange } from "../data/format";
 import { useFetched } from "../data/live";
 import { JobActions } from "./actions";
 import { Absent, Empty, JobBadge, JobName, Meter, Table } from "./basics";
@@ -25,7 +25,7 @@ function useWait(job: JobSummary) {
 
 export const Start = ({ time, now }: { time: number; now: number }) =>
   time > 0 ? (
-    <span title={`Estimated: ${moment(time, now)}`}>in ~{duration(time - now)}</span>
+    <span title={`Estimated: ${moment(time, now)}`}>in {roughly(time - now)}</span>
   ) : (
     <Absent>no estimate</Absent>
   );
@@ -52,7 +52,8 @@ export function Progress({ job, now }: RowProps) {
   const done = (now - job.start_time) / (job.end_time - job.start_time);
   return (
     <span class="progress">
-      <Meter value={done} colour={jobColour(job.id)} />~{duration(job.end_time - now)} left
+      <Meter value={done} colour={jobColour(job.id)} />
+      {roughly(job.end_time - now)} left
     </span>
   );
 }

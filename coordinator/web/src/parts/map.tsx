@@ -33,7 +33,7 @@ const KEYS: Record<Colouring, Record<string, string>> = {
 };
 
 /** Small machines get large cores. */
-const sideFor = (cores: number) => Math.min(Math.max(26 / Math.sqrt(cores), 0.36), 2.6);
+const sideFor = (cores: number) => Math.min(Math.max(26 / Math.sqrt(cores), 0.36), 1.9);
 
 interface MapProps {
   nodes: NodeSummary[];

@@ -104,16 +104,18 @@ function Sizes({ decision, ranks }: { decision: Decision; ranks: number }) {
   const total = options.map((one) =>
     one.wait_seconds === null ? null : one.wait_seconds + one.run_seconds,
   );
+  const waits = options.some((one) => one.wait_seconds > 0);
   const chosen = options.map((one, i) => (one.ranks === ranks ? (total[i] ?? null) : null));
   return (
     <Chart
       x={options.map((one) => one.ranks)}
       xLabel="Ranks"
+      rest={options.findIndex((one) => one.ranks === ranks)}
       format={duration}
       steps={SECOND_STEPS}
       series={[
         { label: "Run", values: options.map((one) => one.run_seconds), colour: "accent" },
-        { label: "Wait and run", values: total, colour: "warn", look: "dashed" },
+        { label: "Wait and run", values: waits ? total : [], colour: "warn", look: "dashed" },
         { label: "Chosen", values: chosen, colour: "good", look: "dots" },
       ]}
     />

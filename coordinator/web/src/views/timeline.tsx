@@ -17,7 +17,7 @@ const SPAN_NAMES = ["30 min", "5 min", "3 h", "1 day"] as const;
 const PLANNED = 6;
 
 // Lengths are in rem.
-const MARGIN = 7;
+const MARGIN = 8.5;
 const AXIS = 1.8;
 const ROW = 1.35;
 const LETTER = 0.44;
@@ -27,7 +27,7 @@ type Lanes = Map<string, { top: number; perCore: number; height: number }>;
 
 function layLanes(nodes: NodeSummary[], top: number) {
   const coresOf = (node: NodeSummary) => sum(node.domains, (domain) => sizeOf(domain.cores));
-  const perCore = Math.min(Math.max(38 / sum(nodes, coresOf), 0.03), 3);
+  const perCore = Math.min(Math.max(34 / sum(nodes, coresOf), 0.03), 3);
   const lanes: Lanes = new Map();
   for (const node of nodes) {
     const height = Math.max(coresOf(node) * perCore, 1);
@@ -64,7 +64,7 @@ function Run({ job, lanes, x, now }: { job: JobSummary; lanes: Lanes; x: Scale; 
   const outline = (from: number, to: number) =>
     bands.map(({ y, height }) => `M${from} ${y}H${to}v${height}H${from}z`).join("");
   const label = [`${job.id} ${job.app}`, job.id].find(
-    (text) => text.length * LETTER + 0.5 < right - left && tallest.height > 0.8,
+    (text) => text.length * LETTER + 0.5 < right - left && tallest.height > 0.75,
   );
   return (
     <a href={jobLink(job.id)} class={`run ${job.state}`} style={{ color: jobColour(job.id) }}>

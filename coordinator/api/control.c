@@ -1,0 +1,76 @@
+#include "coordinator/api/control.h"
+
+#include "common/error.h"
+#include "coordinator/api/replies.h"
+#include "coordinator/core/admit.h"
+#include "coordinator/engine/summary.h"
+
+static RwJob *find_waiting(RwAdmin *admin, const char *id, GError **error)
+{
+    rw_auto Rw__Job *shown = rw_engine_describe(admin->engine, id, error);
+    if (shown == NULL)
+        return NULL;
+    if (shown->state == RW__JOB__STATE__QUEUED)
+        return rw_core_find(rw_engine_core(admin->engine), id);
+    g_set_error(error, RW_ERROR, RW_ERROR_REFUSED, "job %s is no longer waiting: its state is %s",
+                id, rw_enum_name(&rw__job__state__descriptor, shown->state));
+    return NULL;
+}
+
+static void *commit(RwCall *call, const char *id)
+{
+    g_ptr_array_add(call->jobs, g_strdup(id));
+    return rw_call_commit(call, rw_reply_with_job);
+}
+
+static void *set_held(RwAdmin *admin, RwCall *call, bool held, GError **error)
+{
+    const Rw__JobRef *asked = call->request;
+    RwCore *core = rw_engine_core(admin->engine);
+    RwJob *job = held ? find_waiting(admin, asked->id, error) : rw_core_find(core, asked->id);
+    if (job != NULL)
+        rw_core_hold(core, job, held, rw_now());
+    return job != NULL || !held ? commit(call, asked->id) : NULL;
+}
+
+void *rw_method_hold_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    return set_held(admin, call, true, error);
+}
+
+void *rw_method_release_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    return set_held(admin, call, false, error);
+}
+
+void *rw_method_set_priority(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__SetPriorityRequest *asked = call->request;
+    RwJob *job =
+        rw_admit_priority(asked->priority, error) ? find_waiting(admin, asked->id, error) : NULL;
+    if (job == NULL)
+        return NULL;
+    rw_core_prioritize(rw_engine_core(admin->engine), job, asked->priority, rw_now());
+    return commit(call, asked->id);
+}
+
+static void *set_drained(RwAdmin *admin, const Rw__NodeRef *asked, bool drained, GError **error)
+{
+    RwNode *node = rw_engine_find_node(admin->engine, asked->name, error);
+    if (node == NULL ||
+        !rw_store_set_drained(rw_engine_store(admin->engine), node->name, drained, error))
+        return NULL;
+    rw_cluster_set_drained(rw_core_cluster(rw_engine_core(admin->engine)), node->name, drained);
+    rw_engine_touch(admin->engine);
+    return rw_summarize_node(node, rw_now());
+}
+
+void *rw_method_drain_node(RwAdmin *admin, RwCall *call, GError **error)
+{
+    return set_drained(admin, call->request, true, error);
+}
+
+void *rw_method_resume_node(RwAdmin *admin, RwCall *call, GError **error)
+{
+    return set_drained(admin, call->request, false, error);
+}
