@@ -20,7 +20,7 @@ static RwCore *core_of(const RwAdmin *admin)
 static void *plan_job(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__PlanJobRequest *asked = call->request;
-    return rw_core_plan(core_of(admin), asked->request, rw_now(), error);
+    return rw_core_plan(core_of(admin), call->user, asked->request, rw_now(), error);
 }
 
 static void *get_job(RwAdmin *admin, RwCall *call, GError **error)

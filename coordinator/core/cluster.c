@@ -74,9 +74,29 @@ static void each_share(RwCluster *cluster, RwJob *job,
     }
 }
 
+static void insert_holder(RwCluster *cluster, RwJob *job)
+{
+    guint low = 0, high = cluster->holders->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (((RwJob *)cluster->holders->pdata[middle])->expected_end <= job->expected_end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    g_ptr_array_insert(cluster->holders, (int)low, job);
+}
+
+void rw_cluster_expect(RwCluster *cluster, RwJob *job, double end)
+{
+    g_ptr_array_remove(cluster->holders, job);
+    job->expected_end = end;
+    insert_holder(cluster, job);
+}
+
 void rw_cluster_claim(RwCluster *cluster, RwJob *job)
 {
-    g_ptr_array_add(cluster->holders, job);
+    insert_holder(cluster, job);
     each_share(cluster, job, rw_node_claim);
 }
 

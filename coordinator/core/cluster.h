@@ -7,7 +7,7 @@
 typedef struct {
     GPtrArray *nodes; /* of RwNode, by index */
     GHashTable *by_name;
-    GPtrArray *holders;  /* of RwJob, borrowed */
+    GPtrArray *holders;  /* of RwJob, borrowed; by expected end */
     GHashTable *drained; /* a set of names, perhaps of nodes that have not joined yet */
     RwNetwork *network;
     const RwModel *model; /* borrowed: how the jobs here behave */
@@ -30,6 +30,8 @@ bool rw_cluster_is_pool(const RwCluster *cluster);
 /* Of the job's allocation. A share on a node that has not joined yet is claimed when it does. */
 void rw_cluster_claim(RwCluster *cluster, RwJob *job);
 void rw_cluster_release(RwCluster *cluster, RwJob *job);
+/* Changes when a holder is expected to end. */
+void rw_cluster_expect(RwCluster *cluster, RwJob *job, double end);
 
 /* Cores of every known node, and free ones of those that are online. */
 int64_t rw_cluster_cores(const RwCluster *cluster);

@@ -1,23 +1,18 @@
 #include "coordinator/core/core.h"
 
-#include <math.h>
-
 #include "coordinator/core/admit.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/holds.h"
-#include "coordinator/core/pass.h"
-
-static const double AVERAGING_SECONDS = 24 * 3600;
+#include "coordinator/core/policy.h"
 
 struct RwCore {
     RwCluster *cluster;
     RwModel *model;
     GHashTable *jobs;   /* ID -> RwJob, owned */
     GHashTable *by_key; /* submitter's key -> RwJob */
-    GPtrArray *queue;   /* in no order */
+    RwPolicy *policy;
     RwHolds *holds;
     uint64_t last_serial;
-    double usual_jobs, averaged_until;
     RwEffects effects;
 };
 
@@ -29,11 +24,11 @@ RwCore *rw_core_new(uint64_t last_serial)
         .model = rw_model_new(),
         .jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)rw_job_free),
         .by_key = g_hash_table_new(g_str_hash, g_str_equal),
-        .queue = g_ptr_array_new(),
         .last_serial = last_serial,
         .effects = {g_ptr_array_new_with_free_func(rw_message_free), g_ptr_array_new(),
                     g_hash_table_new(NULL, NULL)},
     };
+    core->policy = rw_policy_new(core->cluster, core->model);
     core->holds = rw_holds_new(core->jobs);
     return core;
 }
@@ -43,7 +38,7 @@ void rw_core_free(RwCore *core)
     g_ptr_array_unref(core->effects.events);
     g_ptr_array_unref(core->effects.profiles);
     g_hash_table_unref(core->effects.nodes);
-    g_ptr_array_unref(core->queue);
+    rw_policy_free(core->policy);
     rw_holds_free(core->holds);
     g_hash_table_unref(core->by_key);
     g_hash_table_unref(core->jobs);
@@ -57,36 +52,35 @@ RwCluster *rw_core_cluster(const RwCore *core)
     return core->cluster;
 }
 
+RwOwners *rw_core_owners(const RwCore *core)
+{
+    return rw_policy_owners(core->policy);
+}
+
 /* An unfinished job is held back, in the queue or on the cluster. */
-static void enter(RwCore *core, RwJob *job)
+static void enter(RwCore *core, RwJob *job, double now)
 {
     job->waiting = (RwWaiting){0};
     if (job->record->state == RW__JOB__STATE__QUEUED && rw_holds_keep(core->holds, job))
         return;
-    if (job->record->state == RW__JOB__STATE__QUEUED)
-        g_ptr_array_add(core->queue, job);
-    else if (!rw_job_has_ended(job->record))
-        rw_cluster_claim(core->cluster, job);
+    if (!rw_job_has_ended(job->record))
+        rw_policy_enter(core->policy, job, now);
 }
 
-static void leave(RwCore *core, RwJob *job)
+static void leave(RwCore *core, RwJob *job, double now)
 {
-    if (rw_holds_drop(core->holds, job))
-        return;
-    if (job->record->state == RW__JOB__STATE__QUEUED)
-        g_ptr_array_remove_fast(core->queue, job);
-    else
-        rw_cluster_release(core->cluster, job);
+    if (!rw_holds_drop(core->holds, job) && !rw_job_has_ended(job->record))
+        rw_policy_leave(core->policy, job, now);
 }
 
 static RwJob *add_job(RwCore *core, Rw__Job *record)
 {
-    RwJob *job = rw_job_new(record, core->model);
+    RwJob *job = rw_policy_new_job(core->policy, record);
     g_hash_table_insert(core->jobs, record->id, job);
     if (*record->key != '\0')
         g_hash_table_replace(core->by_key, record->key, job);
     rw_holds_add(core->holds, job);
-    enter(core, job);
+    enter(core, job, MAX(record->submit_time, record->start_time));
     return job;
 }
 
@@ -133,14 +127,10 @@ GPtrArray *rw_core_list(const RwCore *core)
     return jobs;
 }
 
-static size_t count_contenders(const RwCore *core)
-{
-    return core->queue->len + core->cluster->holders->len;
-}
-
 size_t rw_core_count(const RwCore *core)
 {
-    return count_contenders(core) + rw_holds_count(core->holds);
+    return rw_policy_queue_length(core->policy) + core->cluster->holders->len +
+           rw_holds_count(core->holds);
 }
 
 uint64_t rw_core_next_serial(const RwCore *core)
@@ -150,12 +140,20 @@ uint64_t rw_core_next_serial(const RwCore *core)
 
 bool rw_core_has_queue(const RwCore *core)
 {
-    return core->queue->len > 0;
+    return rw_policy_queue_length(core->policy) > 0;
+}
+
+void rw_core_forecast(const RwCore *core, double now)
+{
+    rw_policy_forecast(core->policy, now);
 }
 
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
 {
     Rw__Job *shown = rw_record_publish(job->record);
+    if (rw_job_is_in_line(job))
+        RW_REPLACE(shown->decision,
+                   rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
     if (shown->state == RW__JOB__STATE__QUEUED) {
         g_autofree char *wait =
             rw_holds_explain(core->holds, job) ?: rw_explain_wait(job, core->cluster, now);
@@ -163,15 +161,6 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
         shown->estimated_start_time = job->waiting.start_time;
     }
     return shown;
-}
-
-static void advance_average(RwCore *core, double now)
-{
-    if (core->averaged_until > 0 && now > core->averaged_until) {
-        double weight = -expm1((core->averaged_until - now) / AVERAGING_SECONDS);
-        core->usual_jobs += weight * ((double)count_contenders(core) - core->usual_jobs);
-    }
-    core->averaged_until = now;
 }
 
 #define EVENT(kind, field, value)                                                                  \
@@ -207,22 +196,24 @@ static void note(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
 
 static void move(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
 {
-    advance_average(core, now);
-    leave(core, job);
+    leave(core, job, now);
     note(core, job, event, now);
-    enter(core, job);
+    enter(core, job, now);
 }
 
-static Rw__Request *admit_copy(const RwCore *core, const Rw__Request *asked, GError **error)
+static Rw__Request *admit_copy(const RwCore *core, const char *owner, const Rw__Request *asked,
+                               GError **error)
 {
     rw_auto Rw__Request *request = rw_message_copy(asked) ?: RW_NEW(request);
-    return rw_admit(request, core->cluster, error) ? g_steal_pointer(&request) : NULL;
+    bool admitted = rw_admit(request, core->cluster, error) &&
+                    rw_policy_check_limit(core->policy, owner, request, error);
+    return admitted ? g_steal_pointer(&request) : NULL;
 }
 
 RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, double now,
                       GError **error)
 {
-    rw_auto Rw__Request *request = admit_copy(core, submission->request, error);
+    rw_auto Rw__Request *request = admit_copy(core, submission->owner, submission->request, error);
     if (request == NULL)
         return NULL;
     Rw__JobEvent__Submitted admitted = *submission;
@@ -230,21 +221,24 @@ RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, d
 
     g_autofree char *id = g_strdup_printf("%" G_GUINT64_FORMAT, ++core->last_serial);
     Rw__Job *record = RW_NEW(job);
-    advance_average(core, now);
     emit(core, record, id, EVENT(SUBMITTED, submitted, &admitted), now);
-    return add_job(core, record);
+    RwJob *job = add_job(core, record);
+    rw_demand_note_submission(job);
+    return job;
 }
 
-Rw__Plan *rw_core_plan(RwCore *core, const Rw__Request *request, double now, GError **error)
+Rw__Plan *rw_core_plan(RwCore *core, const char *owner, const Rw__Request *request, double now,
+                       GError **error)
 {
     rw_auto Rw__Job *record = RW_NEW(job);
-    record->request = admit_copy(core, request, error);
+    record->request = admit_copy(core, owner, request, error);
     if (record->request == NULL)
         return NULL;
     record->submit_time = now;
-    g_autoptr(RwJob) job = rw_job_new(g_steal_pointer(&record), core->model);
+    rw_set_string(&record->owner, owner);
+    g_autoptr(RwJob) job = rw_policy_new_job(core->policy, g_steal_pointer(&record));
     job->serial = core->last_serial + 1;
-    return rw_pass_plan(&(RwPass){core->cluster, core->usual_jobs, now}, core->queue, job, error);
+    return rw_policy_plan(core->policy, job, now, error);
 }
 
 void rw_core_started(RwCore *core, RwJob *job, double now)
@@ -302,19 +296,10 @@ void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
         move(core, job, EVENT(REQUEUED, requeued, &requeued), now);
 }
 
-static void predict_again(RwCore *core, const GPtrArray *jobs, const char *app)
-{
-    RW_EACH (RwJob, job, jobs)
-        if (g_str_equal(rw_job_request(job)->app, app))
-            job->curve = rw_model_predict(core->model, rw_job_request(job));
-}
-
 static void note_profile(RwCore *core, Rw__Profile *profile)
 {
     if (!g_ptr_array_find(core->effects.profiles, profile, NULL))
         g_ptr_array_add(core->effects.profiles, profile);
-    predict_again(core, core->queue, profile->app);
-    predict_again(core, core->cluster->holders, profile->app);
 }
 
 static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
@@ -391,18 +376,18 @@ void rw_core_touch_node(RwCore *core, RwNode *node)
 static void end_hold(RwJob *job, const char *hopeless, void *data)
 {
     const Moment *moment = data;
-    if (hopeless != NULL)
+    if (hopeless != NULL) {
         rw_core_give_up(moment->core, job, hopeless, moment->now);
-    else
-        g_ptr_array_add(moment->core->queue, job);
+        return;
+    }
+    job->waiting_since = moment->now;
+    rw_policy_enter(moment->core->policy, job, moment->now);
 }
 
 void rw_core_schedule(RwCore *core, double now)
 {
     rw_holds_review(core->holds, end_hold, &(Moment){core, now});
-    if (rw_core_has_queue(core))
-        rw_pass_run(&(RwPass){core->cluster, core->usual_jobs, now}, core->queue, start,
-                    &(Moment){core, now});
+    rw_policy_schedule(core->policy, now, start, &(Moment){core, now});
 }
 
 const RwEffects *rw_core_effects(const RwCore *core)
@@ -426,7 +411,7 @@ void rw_core_retract_submissions(RwCore *core, uint64_t first_serial)
     RW_EACH (Rw__JobEvent, event, core->effects.events) {
         RwJob *job = rw_core_find(core, event->job);
         if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED && job->serial >= first_serial) {
-            leave(core, job);
+            leave(core, job, event->time);
             remove_job(core, job);
         } else if (job != NULL) {
             g_ptr_array_add(kept, rw_message_copy(event));

@@ -26,6 +26,9 @@ void rw_core_restore_job(RwCore *core, Rw__Job *record);
 /* Nodes join, go offline and are observed through the cluster. */
 RwCluster *rw_core_cluster(const RwCore *core);
 
+/* Limits and shares are set through the owners. */
+RwOwners *rw_core_owners(const RwCore *core);
+
 /* What was learned of each app. */
 const RwModel *rw_core_model(const RwCore *core);
 /* Adds copies of the profile's runs to what is known of its app: all of them, or none. */
@@ -41,13 +44,16 @@ GPtrArray *rw_core_list(const RwCore *core);
 uint64_t rw_core_next_serial(const RwCore *core);
 size_t rw_core_count(const RwCore *core);
 bool rw_core_has_queue(const RwCore *core);
-/* The job as a reply, with the reason why it waits. */
+/* Brings `waiting` up to date in the queued jobs. */
+void rw_core_forecast(const RwCore *core, double now);
+/* The job as a reply. One that waits has its reason, its estimated start and the sizes weighed. */
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now);
 
 /* Makes a job, or on error nothing at all. */
 RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, double now,
                       GError **error);
-Rw__Plan *rw_core_plan(RwCore *core, const Rw__Request *request, double now, GError **error);
+Rw__Plan *rw_core_plan(RwCore *core, const char *owner, const Rw__Request *request, double now,
+                       GError **error);
 
 /* These five do nothing where the job's state makes them moot, so reports may repeat. */
 void rw_core_started(RwCore *core, RwJob *job, double now);

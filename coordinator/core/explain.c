@@ -1,12 +1,14 @@
 #include "coordinator/core/explain.h"
 
+#include <math.h>
+
 #include "common/units.h"
 #include "coordinator/core/fit.h"
 
 static void add_basis(GString *text, const RwCurve *curve)
 {
     if (curve->basis == RW_BASIS_GUESS)
-        g_string_append(text, "; no run time is known yet");
+        g_string_append(text, "; no run time is known yet, so times are guesses");
     else if (curve->basis == RW_BASIS_TIME_LIMIT)
         g_string_append(text, ", going by its time limit");
     else
@@ -19,7 +21,7 @@ static void add_why_not_larger(GString *text, const RwSizing *sizing)
 {
     const Rw__Decision__Option *chosen = rw_sizing_choice(sizing);
     const Rw__Decision__Option *largest = &sizing->options[sizing->n_options - 1];
-    uint32_t queued = sizing->demand.queued;
+    uint32_t queued = sizing->price.queued;
 
     if (largest->run_seconds >= chosen->run_seconds * 0.95 && sizing->crowded > 0)
         g_string_append_printf(text, "other programs keep %u core%s busy", sizing->crowded,
@@ -45,11 +47,17 @@ static char *explain_size(const RwJob *job, const RwSizing *sizing)
         return g_string_free(g_string_append(text, ", a fixed size"), FALSE);
 
     g_string_append_printf(text, " of %u..%u: ", sizes->min, sizes->max);
-    if (sizing->n_options == 1)
+    if (sizing->n_options == 1 && !sizing->capped)
         g_string_append(text, "the only size that fits");
+    else if (sizing->chosen_by == RW_CHOSEN_FOR_BATCH)
+        g_string_append(text, "the size at which its batch finishes soonest");
+    else if (sizing->chosen_by == RW_CHOSEN_AS_TRIAL)
+        g_string_append(text, "a trial, as this size is little known and may do better");
     else if (sizing->chosen + 1 < sizing->n_options)
         add_why_not_larger(text, sizing);
-    else if (sizing->demand.queued == 0)
+    else if (sizing->capped)
+        g_string_append(text, "the most that its owner's limit on cores allows");
+    else if (sizing->price.queued == 0)
         g_string_append(text, "the fastest size, and no other job waits");
     else
         g_string_append(text, "the fastest size, and it makes good use of its cores");
@@ -57,6 +65,9 @@ static char *explain_size(const RwJob *job, const RwSizing *sizing)
         g_string_append_printf(text, "; expected to take %s",
                                rw_duration_text(chosen->run_seconds).text);
     add_basis(text, &job->curve);
+    if (job->fewest_by_memory > sizes->min)
+        g_string_append_printf(text, "; with fewer than %u, each rank would need too much memory",
+                               job->fewest_by_memory);
     return g_string_free(text, FALSE);
 }
 
@@ -100,18 +111,20 @@ Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
     if (rw_cluster_is_pool(cluster))
         return decision;
     rw_take_string(&decision->why_size, explain_size(job, sizing));
-    rw_take_string(&decision->why_place, explain_place(allocation, cluster));
-    if (job->curve.basis == RW_BASIS_GUESS)
-        return decision;
-    decision->predicted_seconds = rw_sizing_choice(sizing)->run_seconds;
+    if (allocation != NULL)
+        rw_take_string(&decision->why_place, explain_place(allocation, cluster));
+    if (job->curve.basis != RW_BASIS_GUESS)
+        decision->predicted_seconds = rw_sizing_choice(sizing)->run_seconds;
+    decision->ranks = rw_sizing_choice(sizing)->ranks;
     for (size_t i = 0; i < sizing->n_options; i++)
-        RW_APPEND(decision, options, rw_message_copy(&sizing->options[i]));
+        if (isfinite(sizing->options[i].wait_seconds))
+            RW_APPEND(decision, options, rw_message_copy(&sizing->options[i]));
     return decision;
 }
 
 static void add_shortage(GString *text, const RwJob *job, const RwCluster *cluster)
 {
-    uint32_t smallest = rw_sizes_ceiling(&job->sizes, 1), ranks = job->waiting.ranks ?: smallest;
+    uint32_t smallest = rw_job_fewest_ranks(job), ranks = job->waiting.ranks ?: smallest;
     RwRoom need = rw_fit_demand(rw_job_request(job), ranks), free = {0};
     uint32_t fit = 0, offline = 0;
     RW_EACH (RwNode, node, cluster->nodes) {
@@ -152,15 +165,19 @@ char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
 {
     const RwWaiting *waiting = &job->waiting;
     GString *text = g_string_new(NULL);
-    add_shortage(text, job, cluster);
+    if (rw_job_cores(job, job->sizes.min) > rw_owner_allowance(job->owner))
+        g_string_append_printf(text, "would take %s past the limit of %" G_GINT64_FORMAT " core%s",
+                               job->owner->name, job->owner->max_cores,
+                               rw_plural(job->owner->max_cores));
+    else
+        add_shortage(text, job, cluster);
     if (waiting->position > 1)
         g_string_append_printf(text, "; %u job%s ahead of it", waiting->position - 1,
                                rw_plural(waiting->position - 1));
+    if (waiting->start_time > 0)
+        g_string_append_printf(text, "; expected to start in about %s",
+                               rw_duration_text(MAX(waiting->start_time - now, 0)).text);
     if (waiting->start_time > 0 && rests_on_a_guess(cluster))
-        g_string_append(text, "; no estimate, as a running job has no time limit or earlier run");
-    else if (waiting->start_time > 0)
-        g_string_append_printf(text, "; expected to start in %s %s",
-                               waiting->position > 1 ? "no less than" : "about",
-                               rw_duration_text(waiting->start_time - now).text);
+        g_string_append(text, ", a guess, as a running job has no time limit or earlier run");
     return g_string_free(text, FALSE);
 }

@@ -2,8 +2,9 @@
 #pragma once
 #include "coordinator/core/sizing.h"
 
+/* The allocation is NULL for a job that waits. */
 Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
                                   const Rw__Allocation *allocation, const RwCluster *cluster);
 
-/* From what the last pass left in job->waiting. */
+/* From job->waiting. */
 char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now);

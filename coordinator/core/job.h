@@ -1,28 +1,58 @@
 /* An unfinished job: its record, and what the scheduler has worked out about it. */
 #pragma once
 #include "coordinator/core/model.h"
+#include "coordinator/core/owner.h"
 #include "coordinator/core/record.h"
 #include "coordinator/core/sizes.h"
 
-/* What the last pass made of a job that it left waiting. */
+/* The least time, in seconds, for which a job is expected to go on. */
+#define RW_MOMENT 1e-3
+/* A larger size must be better by this factor: less is noise, and the cores may be wanted. */
+#define RW_WORTH_GROWING 0.98
+
+/* What the last forecast made of a job that waits. */
 typedef struct {
-    uint32_t position; /* from 1; 0 if no pass has seen the job */
-    uint32_t ranks;    /* the size that it waits for; 0 if it was too far back to be weighed */
+    uint32_t position; /* from 1; 0 if no forecast has seen the job */
+    uint32_t ranks;    /* the size that it is likely to get; 0 if none fits */
     double start_time;
-    uint64_t behind; /* the serial of the job whose reservation holds it back, or 0 */
+    uint64_t behind; /* the serial of the job that has the reservation, if another; or 0 */
 } RwWaiting;
+
+typedef struct RwBatch RwBatch;
+
+/* A job's place in the queue, which alone writes it. */
+typedef struct {
+    GSequenceIter *in_line, *by_promotion;
+    RwBatch *batch;
+    int promotions;
+    int64_t cores; /* at its smallest size */
+    double work;   /* in core-seconds, likewise */
+} RwTicket;
 
 typedef struct RwJob {
     uint64_t serial; /* the ID, as a number */
     Rw__Job *record;
     RwSizes sizes;
+    RwOwner *owner;
+
     RwCurve curve;
+    uint64_t model_version;    /* that the curve was predicted from */
+    uint32_t fewest_by_memory; /* fewer ranks would each need more memory than they can count on */
+    GList in_rotation;         /* among the jobs whose curves are kept fresh */
+
+    double waiting_since;
+    RwTicket ticket;
     RwWaiting waiting;
+
+    double expected_end;  /* while it holds cores; set through the cluster */
+    double charged_until; /* its owner has paid for its cores until then */
+    bool trial;           /* its size was chosen to learn from */
+
     char *obstacle; /* what keeps its pods from being made, such as a quota; or NULL */
 } RwJob;
 
 /* Takes the record, whose request must have been admitted. */
-RwJob *rw_job_new(Rw__Job *record, const RwModel *model);
+RwJob *rw_job_new(Rw__Job *record);
 void rw_job_free(RwJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwJob, rw_job_free)
 
@@ -36,11 +66,34 @@ static inline const Rw__Allocation *rw_job_allocation(const RwJob *job)
     return rw_record_allocation(job->record);
 }
 
+static inline bool rw_job_is_in_line(const RwJob *job)
+{
+    return job->ticket.in_line != NULL;
+}
+
+static inline int64_t rw_job_cores(const RwJob *job, uint32_t ranks)
+{
+    return (int64_t)ranks * rw_job_request(job)->cores_per_rank;
+}
+
+static inline int64_t rw_job_held_cores(const RwJob *job)
+{
+    return rw_job_cores(job, job->record->ranks);
+}
+
+/* The smallest size worth weighing. */
+uint32_t rw_job_fewest_ranks(const RwJob *job);
+/* Allowed sizes from there up to `most`, at even ratios. Returns how many; 0 if `most` is too few.
+ */
+size_t rw_job_ladder(const RwJob *job, uint32_t most, uint32_t *ranks, size_t capacity);
+
 const Rw__Share *rw_job_share_on(const RwJob *job, const char *node);
 
 /* The request's limit at this size, or 0 if it has none. */
 double rw_job_time_limit(const RwJob *job, uint32_t ranks);
 /* For how long the job is expected to hold its cores at this size. */
 double rw_job_seconds(const RwJob *job, uint32_t ranks);
+/* A time that it is unlikely to exceed; INFINITY if nothing is known of it. */
+double rw_job_seconds_at_most(const RwJob *job, uint32_t ranks);
 /* For a job that holds cores. Always above 0. */
 double rw_job_seconds_left(const RwJob *job, double now);

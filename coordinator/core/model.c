@@ -47,22 +47,24 @@ static Rw__Profile *empty_profile(const char *name)
 void rw_model_restore(RwModel *model, Rw__Profile *profile)
 {
     App *app = g_new(App, 1);
-    *app = (App){profile, ++model->version};
+    *app = (App){profile, profile->n_runs};
+    model->version++;
     g_hash_table_replace(model->apps, profile->app, app);
 }
 
-static Rw__Profile *change(RwModel *model, const char *name)
+static Rw__Profile *change(RwModel *model, const char *name, size_t runs)
 {
     if (!g_hash_table_contains(model->apps, name))
         rw_model_restore(model, empty_profile(name));
     App *app = g_hash_table_lookup(model->apps, name);
-    app->version = ++model->version;
+    app->version += runs;
+    model->version++;
     return app->profile;
 }
 
 Rw__Profile *rw_model_learn(RwModel *model, const char *app, const Rw__Profile__Run *run)
 {
-    Rw__Profile *profile = change(model, app);
+    Rw__Profile *profile = change(model, app, 1);
     Rw__Profile__Run *copy = rw_message_copy(run);
     copy->seconds = MAX(copy->seconds, SHORTEST_SECONDS);
     RW_APPEND(profile, runs, copy);
@@ -72,9 +74,10 @@ Rw__Profile *rw_model_learn(RwModel *model, const char *app, const Rw__Profile__
 
 Rw__Profile *rw_model_forget(RwModel *model, const char *app)
 {
-    if (rw_model_profile(model, app) == NULL)
+    Rw__Profile *profile = rw_model_profile(model, app);
+    if (profile == NULL)
         return NULL;
-    Rw__Profile *profile = change(model, app);
+    change(model, app, profile->n_runs);
     rw_auto Rw__Profile *old = g_memdup2(profile, sizeof *profile);
     rw__profile__init(profile);
     profile->app = g_steal_pointer(&old->app);

@@ -23,7 +23,8 @@ Rw__Profile *rw_model_profile(const RwModel *model, const char *app);
 /* The profiles that have runs, by name. The array is the caller's. */
 GPtrArray *rw_model_list(const RwModel *model);
 
-/* Rises whenever a prediction for the app may have changed; with NULL, for any app. */
+/* Rises by the number of runs that are learned or forgotten of the app; with NULL, whenever any is.
+ */
 uint64_t rw_model_version(const RwModel *model, const char *app);
 
 /* Of the request this reads app, input, the three rank counts, which must be set, and time_limit.

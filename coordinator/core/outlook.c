@@ -4,64 +4,56 @@
 
 #include "coordinator/core/fit.h"
 
-typedef struct {
-    double wait;
-    const RwNode *node;
-    RwRoom room;
-} Release;
-
 struct RwOutlook {
     const RwCluster *cluster;
     double now;
-    GArray *releases; /* of Release, soonest first */
 
     const RwJob *reserved_for;
     double reserved_from, reserved_until; /* in seconds from now */
     RwRoom *spare;                        /* by node: what the reservation leaves over */
 };
 
-static int by_wait(gconstpointer a, gconstpointer b)
-{
-    double first = ((const Release *)a)->wait, second = ((const Release *)b)->wait;
-    return (first > second) - (first < second);
-}
-
-static void add_releases(RwOutlook *outlook, const RwJob *job)
-{
-    const Rw__Allocation *allocation = rw_job_allocation(job);
-    double wait = rw_job_seconds_left(job, outlook->now);
-    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
-        const RwNode *node = rw_cluster_find(outlook->cluster, share->node);
-        if (node == NULL || !rw_node_is_open(node))
-            continue;
-        Release release = {wait, node, rw_room_of(node, share)};
-        g_array_append_val(outlook->releases, release);
-        if (outlook->spare != NULL && wait > outlook->reserved_from)
-            rw_room_add(&outlook->spare[release.node->index], release.room, -1);
-    }
-}
-
 RwOutlook *rw_outlook_new(const RwCluster *cluster, double now)
 {
     RwOutlook *outlook = g_new(RwOutlook, 1);
-    *outlook = (RwOutlook){cluster, now, g_array_new(FALSE, FALSE, sizeof(Release))};
-    RW_EACH (RwJob, job, cluster->holders)
-        add_releases(outlook, job);
-    g_array_sort(outlook->releases, by_wait);
+    *outlook = (RwOutlook){cluster, now};
     return outlook;
 }
 
 void rw_outlook_free(RwOutlook *outlook)
 {
-    g_array_unref(outlook->releases);
     g_free(outlook->spare);
     g_free(outlook);
 }
 
+static double wait_for(const RwOutlook *outlook, const RwJob *holder)
+{
+    return MAX(holder->expected_end - outlook->now, RW_MOMENT);
+}
+
+/* Adds a holder's shares to `rooms`, or with a `sign` of -1 takes them away. Returns how many more
+ * ranks of `request`, which may be NULL, fit there than before. */
+static int64_t add_shares(const RwOutlook *outlook, const RwJob *holder, RwRoom *rooms, int sign,
+                          const Rw__Request *request)
+{
+    const Rw__Allocation *allocation = rw_job_allocation(holder);
+    int64_t gain = 0;
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        const RwNode *node = rw_cluster_find(outlook->cluster, share->node);
+        if (node == NULL || !rw_node_is_open(node))
+            continue;
+        RwRoom *room = &rooms[node->index];
+        gain -= request != NULL ? rw_fit_ranks(request, node, *room) : 0;
+        rw_room_add(room, rw_room_of(node, share), sign);
+        gain += request != NULL ? rw_fit_ranks(request, node, *room) : 0;
+    }
+    return gain;
+}
+
 void rw_outlook_add(RwOutlook *outlook, const RwJob *job)
 {
-    add_releases(outlook, job);
-    g_array_sort(outlook->releases, by_wait);
+    if (outlook->spare != NULL && wait_for(outlook, job) > outlook->reserved_from)
+        add_shares(outlook, job, outlook->spare, -1, NULL);
 }
 
 static RwRoom free_now(const RwNode *node)
@@ -99,21 +91,32 @@ uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, d
     return total;
 }
 
-static void set_waits_for_releases(const RwOutlook *outlook, const Rw__Request *request,
-                                   Rw__Decision__Option *options, size_t count)
+bool rw_outlook_may_start(const RwOutlook *outlook, const RwJob *job)
 {
-    g_autofree RwRoom *rooms = copy_free_rooms(outlook->cluster);
-    uint32_t fit = rw_outlook_room(outlook, request, 0, NULL);
+    const Rw__Request *request = rw_job_request(job);
+    uint32_t largest = rw_sizes_floor(&job->sizes, rw_outlook_room(outlook, request, 0, NULL));
+    if (largest == 0)
+        return false;
+    /* A learned curve may be fastest below its largest size. */
+    return job->curve.runs > 0 ||
+           rw_outlook_room(outlook, request, rw_job_seconds_at_most(job, largest), NULL) >=
+               job->sizes.min;
+}
+
+static void set_waits_for_holders(const RwOutlook *outlook, const Rw__Request *request,
+                                  Rw__Decision__Option *options, size_t count)
+{
+    const GPtrArray *holders = outlook->cluster->holders;
+    g_autofree RwRoom *rooms = NULL;
+    int64_t fit = rw_outlook_room(outlook, request, 0, NULL);
     double wait = 0;
     guint next = 0;
     for (size_t i = 0; i < count; i++) {
-        while (fit < options[i].ranks && next < outlook->releases->len) {
-            const Release *release = &g_array_index(outlook->releases, Release, next++);
-            RwRoom *room = &rooms[release->node->index];
-            fit -= rw_fit_ranks(request, release->node, *room);
-            rw_room_add(room, release->room, 1);
-            fit += rw_fit_ranks(request, release->node, *room);
-            wait = release->wait;
+        while (fit < options[i].ranks && next < holders->len) {
+            const RwJob *holder = holders->pdata[next++];
+            rooms = rooms ?: copy_free_rooms(outlook->cluster);
+            fit += add_shares(outlook, holder, rooms, 1, request);
+            wait = wait_for(outlook, holder);
         }
         options[i].wait_seconds = fit >= options[i].ranks ? wait : INFINITY;
     }
@@ -127,25 +130,21 @@ static uint32_t spare_ranks(const RwOutlook *outlook, const Rw__Request *request
     return total;
 }
 
-bool rw_outlook_set_waits(const RwOutlook *outlook, const Rw__Request *request,
-                          Rw__Decision__Option *options, size_t count)
+void rw_outlook_set_waits(const RwOutlook *outlook, const RwJob *job, Rw__Decision__Option *options,
+                          size_t count)
 {
-    set_waits_for_releases(outlook, request, options, count);
+    const Rw__Request *request = rw_job_request(job);
+    set_waits_for_holders(outlook, request, options, count);
     if (outlook->spare == NULL)
-        return false;
+        return;
 
     uint32_t beside_now = rw_outlook_room(outlook, request, INFINITY, NULL);
     uint32_t beside_later = spare_ranks(outlook, request);
-    bool put_off = false;
-    for (Rw__Decision__Option *option = options; option < options + count; option++) {
-        if (!meets_reservation(outlook, option->wait_seconds, option->run_seconds) ||
-            option->ranks <= (option->wait_seconds > 0 ? beside_later : beside_now))
-            continue;
-        option->wait_seconds =
-            option->ranks <= beside_later ? outlook->reserved_from : outlook->reserved_until;
-        put_off = true;
-    }
-    return put_off;
+    for (Rw__Decision__Option *option = options; option < options + count; option++)
+        if (option->ranks > (option->wait_seconds > 0 ? beside_later : beside_now) &&
+            meets_reservation(outlook, option->wait_seconds, rw_outlook_span(job, option)))
+            option->wait_seconds =
+                option->ranks <= beside_later ? outlook->reserved_from : outlook->reserved_until;
 }
 
 void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision__Option *option)
@@ -153,10 +152,10 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
     const Rw__Request *request = rw_job_request(job);
     const GPtrArray *nodes = outlook->cluster->nodes;
     RwRoom *spare = copy_free_rooms(outlook->cluster);
-    for (guint i = 0; i < outlook->releases->len; i++) {
-        const Release *release = &g_array_index(outlook->releases, Release, i);
-        if (release->wait <= option->wait_seconds)
-            rw_room_add(&spare[release->node->index], release->room, 1);
+    RW_EACH (RwJob, holder, outlook->cluster->holders) {
+        if (wait_for(outlook, holder) > option->wait_seconds)
+            break;
+        add_shares(outlook, holder, spare, 1, NULL);
     }
 
     g_autofree uint32_t *rooms = g_new(uint32_t, nodes->len);

@@ -1,5 +1,5 @@
 /* When room will come free, if running jobs end as predicted; and the one reservation, which later
- * jobs may pass only if they do not delay it. Lives for one pass. */
+ * jobs may pass only if they do not delay it. Lives for one pass, and costs nothing until asked. */
 #pragma once
 #include "coordinator/core/cluster.h"
 
@@ -14,10 +14,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwOutlook, rw_outlook_free)
 uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
                          uint32_t *rooms);
 
+/* For how long an option is taken to hold its cores, where it could delay the reservation. */
+static inline double rw_outlook_span(const RwJob *job, const Rw__Decision__Option *option)
+{
+    double at_most = rw_job_seconds_at_most(job, option->ranks);
+    return MAX(option->run_seconds, at_most);
+}
+
+/* A quick test: if it fails, no size of the job can start now. */
+bool rw_outlook_may_start(const RwOutlook *outlook, const RwJob *job);
+
 /* Sets the wait of each option, which must be in rising order of size: INFINITY for one that needs
- * a node that is offline. Returns whether the reservation put off any of them. */
-bool rw_outlook_set_waits(const RwOutlook *outlook, const Rw__Request *request,
-                          Rw__Decision__Option *options, size_t count);
+ * a node that is closed. */
+void rw_outlook_set_waits(const RwOutlook *outlook, const RwJob *job, Rw__Decision__Option *options,
+                          size_t count);
 
 void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision__Option *option);
 /* The job that has the reservation, or NULL. */

@@ -1,135 +1,231 @@
 #include "coordinator/core/pass.h"
 
-#include "common/error.h"
 #include "coordinator/core/explain.h"
+#include "coordinator/core/packing.h"
 #include "coordinator/core/place.h"
 #include "coordinator/core/workers.h"
 
-/* A job that has waited this long goes before all that came after it. */
-static const double OVERDUE_SECONDS = 24 * 3600;
-
 enum {
-    MAX_WEIGHED = 256 /* jobs left waiting, after which a pass stops */
+    MOST_PASSED_OVER = 256 /* jobs left waiting, after which a pass stops */
 };
 
 typedef struct {
-    RwJob *job;
-    double area; /* in core-seconds; 0 once overdue */
-} Entry;
+    const RwPass *pass;
+    RwOutlook *outlook;
+    RwTurns *turns;
+    int64_t cores, free_cores;
+    uint32_t passed_over;
+    RwStartFunc start;
+    void *data;
+} Walk;
 
-static int by_turn(gconstpointer a, gconstpointer b)
+static void walk_clear(Walk *walk)
 {
-    const Entry *first = a, *second = b;
-    if (first->area != second->area)
-        return first->area < second->area ? -1 : 1;
-    return first->job->serial < second->job->serial ? -1 : 1;
+    rw_outlook_free(walk->outlook);
+    rw_turns_free(walk->turns);
 }
 
-static void add_entry(GArray *order, RwJob *job, double now)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
+
+static Walk walk_begin(const RwPass *pass)
 {
-    const Rw__Request *request = rw_job_request(job);
-    uint32_t ranks = request->preferred_ranks;
-    Entry entry = {job, rw_job_seconds(job, ranks) * ranks * request->cores_per_rank};
-    if (now - job->record->submit_time > OVERDUE_SECONDS)
-        entry.area = 0;
-    g_array_append_val(order, entry);
+    return (Walk){pass, rw_outlook_new(pass->cluster, pass->now),
+                  rw_turns_new(pass->queue, pass->now), rw_cluster_cores(pass->cluster),
+                  rw_cluster_free_cores(pass->cluster)};
 }
 
-/* Least work first, which is what shortens the mean turnaround. `extra` may be NULL. */
-static GArray *put_in_order(const GPtrArray *queue, RwJob *extra, double now)
+static RwPrice price_for(const Walk *walk, const RwJob *job)
 {
-    GArray *order = g_array_sized_new(FALSE, FALSE, sizeof(Entry), queue->len + 1);
-    RW_EACH (RwJob, job, queue)
-        add_entry(order, job, now);
-    if (extra != NULL)
-        add_entry(order, extra, now);
-    g_array_sort(order, by_turn);
-    return order;
+    const RwQueue *queue = walk->pass->queue;
+    int64_t wanted = walk->cores - walk->free_cores + rw_queue_cores(queue) - job->ticket.cores;
+    return rw_demand_price(walk->pass->demand, job, rw_queue_length(queue) - 1, wanted,
+                           walk->cores);
 }
 
-/* Sizes the job and, if it must wait, notes why and reserves for it. Fails if no size fits. */
-static bool weigh(const RwPass *pass, RwOutlook *outlook, RwJob *job, uint32_t others_queued,
+/* `planned` is the size that its batch has in mind for the job, or 0. */
+static bool weigh(const Walk *walk, RwJob *job, int64_t allowance, uint32_t planned,
                   RwSizing *sizing)
 {
-    RwDemand demand = {others_queued, pass->cluster->holders->len, pass->usual_jobs};
-    if (!rw_pods_seat_launcher(job, pass->cluster) ||
-        !rw_sizing_choose(sizing, job, pass->cluster, outlook, demand))
+    const RwCluster *cluster = walk->pass->cluster;
+    if (!rw_sizing_list(sizing, job, cluster, walk->outlook, allowance, planned))
         return false;
-    const Rw__Decision__Option *choice = rw_sizing_choice(sizing);
-    if (choice->wait_seconds > 0) {
-        const RwJob *first = rw_outlook_reserved_for(outlook);
-        job->waiting.ranks = choice->ranks;
-        job->waiting.start_time = pass->now + choice->wait_seconds;
-        job->waiting.behind = sizing->put_off ? first->serial : 0;
-        if (first == NULL)
-            rw_outlook_reserve(outlook, job, choice);
+    if (planned > 0) {
+        rw_sizing_impose(sizing, planned);
+    } else {
+        rw_sizing_choose(sizing, job, price_for(walk, job));
+        rw_sizing_consider_trial(sizing, job, cluster);
     }
     return true;
 }
 
-static Rw__Allocation *place(const RwPass *pass, const RwOutlook *outlook, const RwJob *job,
-                             const Rw__Decision__Option *choice)
+static Rw__Allocation *place(const Walk *walk, const RwJob *job, const Rw__Decision__Option *choice)
 {
+    const RwCluster *cluster = walk->pass->cluster;
     g_autofree uint32_t *rooms = NULL;
     if (choice->wait_seconds == 0) {
-        rooms = g_new(uint32_t, pass->cluster->nodes->len);
-        rw_outlook_room(outlook, rw_job_request(job), choice->run_seconds, rooms);
+        rooms = g_new(uint32_t, cluster->nodes->len);
+        rw_outlook_room(walk->outlook, rw_job_request(job), rw_outlook_span(job, choice), rooms);
     }
     if (rw_job_request(job)->pods != NULL)
-        return rw_workers_place(job, choice->ranks, pass->cluster, rooms);
-    return rw_place(job, choice->ranks, pass->cluster, rooms);
+        return rw_workers_place(job, choice->ranks, cluster, rooms);
+    return rw_place(job, choice->ranks, cluster, rooms);
 }
 
-void rw_pass_run(const RwPass *pass, const GPtrArray *queue, RwStartFunc start, void *data)
+static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
 {
-    g_autoptr(GArray) order = put_in_order(queue, NULL, pass->now);
-    g_autoptr(RwOutlook) outlook = rw_outlook_new(pass->cluster, pass->now);
-    uint32_t waiting = 0;
-
-    for (guint i = 0; i < order->len; i++) {
-        RwJob *job = g_array_index(order, Entry, i).job;
-        uint32_t others_queued = waiting + (order->len - i - 1);
-        RwSizing sizing;
-        job->waiting = (RwWaiting){.position = waiting + 1};
-        if (waiting >= MAX_WEIGHED || !weigh(pass, outlook, job, others_queued, &sizing) ||
-            rw_sizing_choice(&sizing)->wait_seconds > 0) {
-            waiting++;
-            continue;
-        }
-        rw_auto Rw__Allocation *allocation = place(pass, outlook, job, rw_sizing_choice(&sizing));
-        rw_auto Rw__Decision *decision =
-            rw_explain_decision(job, &sizing, allocation, pass->cluster);
-        start(job, allocation, decision, data);
-        rw_outlook_add(outlook, job);
-    }
+    const Rw__Decision__Option *choice = rw_sizing_choice(sizing);
+    rw_auto Rw__Allocation *allocation = place(walk, job, choice);
+    rw_auto Rw__Decision *decision =
+        rw_explain_decision(job, sizing, allocation, walk->pass->cluster);
+    job->trial = sizing->chosen_by == RW_CHOSEN_AS_TRIAL;
+    walk->start(job, allocation, decision, walk->data);
+    rw_outlook_add(walk->outlook, job);
+    rw_turns_charge(walk->turns, (double)rw_job_held_cores(job) * choice->run_seconds);
+    walk->free_cores = rw_cluster_free_cores(walk->pass->cluster);
 }
 
-Rw__Plan *rw_pass_plan(const RwPass *pass, const GPtrArray *queue, RwJob *job, GError **error)
+/* Workers that share cores may fit where none is free. */
+static bool lacks_cores(const Walk *walk, const RwJob *job)
 {
-    g_autoptr(GArray) order = put_in_order(queue, job, pass->now);
-    g_autoptr(RwOutlook) outlook = rw_outlook_new(pass->cluster, pass->now);
+    return rw_job_request(job)->pods == NULL &&
+           walk->free_cores < rw_job_cores(job, job->sizes.min);
+}
+
+/* Returns whether the job started. */
+static bool consider(Walk *walk, RwJob *job, uint32_t planned)
+{
+    bool reserved = rw_outlook_reserved_for(walk->outlook) != NULL;
     RwSizing sizing;
-
-    job->waiting.position = 1;
-    for (Entry *ahead = (Entry *)order->data; ahead->job != job; ahead++) {
-        RwWaiting kept = ahead->job->waiting;
-        if (job->waiting.position++ <= MAX_WEIGHED && rw_outlook_reserved_for(outlook) == NULL)
-            weigh(pass, outlook, ahead->job, queue->len, &sizing);
-        ahead->job->waiting = kept;
+    if ((reserved && lacks_cores(walk, job)) || !rw_pods_seat_launcher(job, walk->pass->cluster) ||
+        (reserved && !rw_outlook_may_start(walk->outlook, job)) ||
+        !weigh(walk, job, rw_owner_allowance(job->owner), planned, &sizing))
+        return false;
+    if (rw_sizing_choice(&sizing)->wait_seconds == 0) {
+        start_job(walk, job, &sizing);
+        return true;
     }
-    if (!weigh(pass, outlook, job, queue->len, &sizing)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_UNAVAILABLE, "the job needs a node that is offline");
-        return NULL;
+    if (!reserved) {
+        rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(&sizing));
+        rw_queue_note_reservation(walk->pass->queue, job, walk->pass->now);
+    }
+    return false;
+}
+
+/* A batch is planned for the whole cluster, unless other owners wait too. */
+static void plan_batch(const Walk *walk, RwTurn *turn, uint32_t *ranks)
+{
+    const RwPass *pass = walk->pass;
+    const RwOwner *owner = turn->jobs[0]->owner;
+    double portion = rw_queue_portion(pass->queue, owner);
+    int64_t cores = MIN(owner->max_cores, (int64_t)(portion * (double)walk->cores + 0.5));
+    g_auto(RwSupply) supply = cores < walk->cores
+                                  ? rw_supply_of_owner(pass->cluster, owner, cores, pass->now)
+                                  : rw_supply_of_cluster(pass->cluster, pass->now);
+    rw_pack(turn, &supply, pass->cluster, ranks);
+}
+
+static bool has_running_sibling(const RwJob *job, const RwCluster *cluster)
+{
+    RW_EACH (RwJob, other, cluster->holders)
+        if (other->owner == job->owner &&
+            g_str_equal(rw_job_request(other)->batch, rw_job_request(job)->batch))
+            return true;
+    return false;
+}
+
+static bool needs_plan(const Walk *walk, const RwTurn *turn)
+{
+    if (turn->jobs[0]->ticket.batch == NULL)
+        return false;
+    bool may_matter = rw_outlook_reserved_for(walk->outlook) == NULL;
+    for (size_t i = 0; i < turn->count; i++)
+        may_matter = may_matter || !lacks_cores(walk, turn->jobs[i]);
+    return may_matter &&
+           (turn->count > 1 || has_running_sibling(turn->jobs[0], walk->pass->cluster));
+}
+
+/* Its later jobs wait too, or small ones would keep a large one from ever getting under the limit.
+ */
+static bool is_at_limit(const RwJob *job)
+{
+    int64_t cores = rw_job_cores(job, MIN(rw_job_fewest_ranks(job), job->sizes.max));
+    return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0;
+}
+
+static void take_turn(Walk *walk, RwTurn *turn)
+{
+    uint32_t ranks[RW_MAX_TURN] = {0};
+    if (needs_plan(walk, turn))
+        plan_batch(walk, turn, ranks);
+    for (size_t i = 0; i < turn->count; i++) {
+        if (is_at_limit(turn->jobs[i])) {
+            rw_turns_skip_owner(walk->turns);
+            return;
+        }
+        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i]);
+    }
+}
+
+void rw_pass_run(const RwPass *pass, RwStartFunc start, void *data)
+{
+    g_auto(Walk) walk = walk_begin(pass);
+    walk.start = start;
+    walk.data = data;
+    RwTurn turn;
+    while (walk.passed_over < MOST_PASSED_OVER && rw_turns_next(walk.turns, &turn) &&
+           (walk.free_cores > 0 || rw_job_request(turn.jobs[0])->pods != NULL))
+        take_turn(&walk, &turn);
+}
+
+static void reserve_for_the_first(Walk *walk, uint64_t serial)
+{
+    RwTurn turn;
+    for (int i = 0; i < MOST_PASSED_OVER && rw_turns_next(walk->turns, &turn); i++) {
+        RW_EACH_OF (RwJob, job, turn.jobs, turn.count) {
+            RwSizing sizing;
+            if (job->serial != serial)
+                continue;
+            if (rw_pods_seat_launcher(job, walk->pass->cluster) &&
+                weigh(walk, job, rw_owner_allowance(job->owner), 0, &sizing))
+                rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(&sizing));
+            return;
+        }
+    }
+}
+
+/* No size of a job that must wait will start before the jobs ahead of it have. */
+static void wait_in_line(RwSizing *sizing, const RwJob *job, double now)
+{
+    double wait = job->waiting.start_time - now;
+    for (size_t i = 0; i < sizing->n_options; i++)
+        sizing->options[i].wait_seconds = MAX(sizing->options[i].wait_seconds, wait);
+}
+
+bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Allocation **allocation)
+{
+    g_auto(Walk) walk = walk_begin(pass);
+    RwWaiting *waiting = &job->waiting;
+    bool at_limit = is_at_limit(job);
+    int64_t allowance = at_limit ? job->owner->max_cores : rw_owner_allowance(job->owner);
+    uint32_t planned = job->ticket.batch != NULL && waiting->behind > 0 ? waiting->ranks : 0;
+    if (waiting->behind > 0)
+        reserve_for_the_first(&walk, waiting->behind);
+    if (!rw_pods_seat_launcher(job, pass->cluster) ||
+        !weigh(&walk, job, allowance, planned, sizing)) {
+        *waiting = (RwWaiting){waiting->position};
+        return false;
     }
 
-    const Rw__Decision__Option *choice = rw_sizing_choice(&sizing);
-    rw_auto Rw__Allocation *allocation = place(pass, outlook, job, choice);
-    Rw__Plan *plan = RW_NEW(plan);
-    plan->ranks = choice->ranks;
-    plan->wait_seconds = choice->wait_seconds;
-    plan->decision = rw_explain_decision(job, &sizing, allocation, pass->cluster);
-    rw_allocation_list_bindings(allocation, &plan->n_placement, &plan->placement);
-    if (choice->wait_seconds > 0)
-        rw_take_string(&plan->reason, rw_explain_wait(job, pass->cluster, pass->now));
-    return plan;
+    if (at_limit || waiting->position > MOST_PASSED_OVER ||
+        (waiting->behind > 0 && rw_sizing_choice(sizing)->wait_seconds > 0)) {
+        wait_in_line(sizing, job, pass->now);
+        if (planned == 0)
+            rw_sizing_choose(sizing, job, sizing->price);
+    }
+    const Rw__Decision__Option *choice = rw_sizing_choice(sizing);
+    waiting->ranks = choice->ranks;
+    waiting->start_time = pass->now + choice->wait_seconds;
+    if (allocation != NULL)
+        *allocation = place(&walk, job, choice);
+    return true;
 }

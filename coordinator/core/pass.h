@@ -1,21 +1,23 @@
-/* One scheduling pass: orders the queue, and weighs each job in turn. The first that must wait gets
- * the reservation, and later ones start only around it. */
+/* One scheduling pass: weighs each job in its turn. The first that must wait gets the reservation,
+ * and later ones start only around it. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/queue.h"
+#include "coordinator/core/sizing.h"
 
 typedef struct {
     RwCluster *cluster;
-    double usual_jobs; /* running and queued, averaged over a day */
+    RwQueue *queue;
+    const RwDemand *demand;
     double now;
 } RwPass;
 
-/* Must have the job claim the allocation. Borrows both messages. */
+/* Must have the job leave the queue and claim the allocation. Borrows both messages. */
 typedef void (*RwStartFunc)(RwJob *job, Rw__Allocation *allocation, Rw__Decision *decision,
                             void *data);
 
-/* Calls `start` for each job that starts now, and updates `waiting` in the others. `start` may
- * change the queue. */
-void rw_pass_run(const RwPass *pass, const GPtrArray *queue, RwStartFunc start, void *data);
+void rw_pass_run(const RwPass *pass, RwStartFunc start, void *data);
 
-/* What a pass would make of one more job. */
-Rw__Plan *rw_pass_plan(const RwPass *pass, const GPtrArray *queue, RwJob *job, GError **error);
+/* Weighs a queued job as a pass would, given the forecast in its `waiting`, and brings that into
+ * line with the choice. Fails if no size fits. Unless it is NULL, `allocation` is set to where the
+ * job would go: now, or if it must wait, on an idle cluster. */
+bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Allocation **allocation);

@@ -4,17 +4,23 @@
 
 #include "coordinator/core/fit.h"
 
-/* A larger size must be better by this factor: less is noise, and the cores may be wanted. */
-static const double WORTH_GROWING = 0.98;
 /* The slowest rank sets the pace, and one that shares its core runs at half speed. */
 static const double CROWDED_SLOWDOWN = 2;
+/* A trial may be expected to lose this part of the time of the runs before it, and at most one. */
+static const double TRIAL_BUDGET = 0.05;
+/* How far a little-known size is given the benefit of the doubt, in standard deviations. */
+static const double OPTIMISM = 2;
+
+enum {
+    HINTS = 5
+};
 
 static void add_option(RwSizing *sizing, uint32_t ranks)
 {
-    size_t at = 0;
-    while (at < sizing->n_options && sizing->options[at].ranks < ranks)
-        at++;
-    if (ranks == 0 || (at < sizing->n_options && sizing->options[at].ranks == ranks))
+    size_t at = sizing->n_options;
+    while (at > 0 && sizing->options[at - 1].ranks > ranks)
+        at--;
+    if (at > 0 && sizing->options[at - 1].ranks == ranks)
         return;
     memmove(&sizing->options[at + 1], &sizing->options[at],
             (sizing->n_options++ - at) * sizeof sizing->options[0]);
@@ -22,52 +28,40 @@ static void add_option(RwSizing *sizing, uint32_t ranks)
     sizing->options[at].ranks = ranks;
 }
 
-/* The sizes that the moment suggests, and a ladder of even ratios over the rest of the range. */
-static void list_options(RwSizing *sizing, const RwJob *job, const uint32_t *hints, size_t n_hints)
+/* A ladder over the range, and the sizes that the moment suggests. */
+static void list_options(RwSizing *sizing, const RwJob *job, uint32_t most,
+                         const uint32_t hints[HINTS])
 {
-    const RwSizes *sizes = &job->sizes;
-    uint32_t smallest = rw_sizes_ceiling(sizes, 1), largest = rw_sizes_floor(sizes, sizing->most);
-    if (largest == 0)
-        return;
-    for (size_t i = 0; i < n_hints; i++)
-        add_option(sizing, rw_sizes_floor(sizes, MIN(hints[i], largest)));
-
-    double span = (double)largest / smallest;
-    int steps = (int)CLAMP(ceil(log(span) / log(1.3)), 1, (double)(RW_MAX_OPTIONS - n_hints - 1));
-    for (int step = 0; step <= steps; step++)
-        add_option(sizing, rw_sizes_floor(sizes, lround(smallest * pow(span, 1.0 * step / steps))));
-}
-
-/* How many jobs a core-second holds up, in effect: those that wait now, and those that are likely
- * to come. Nobody is held up by a job that has the cluster to itself. */
-static double price_of_cores(RwDemand demand)
-{
-    if (demand.queued + demand.running == 0)
-        return 0;
-    return demand.queued + demand.usual + 8 * demand.usual / (demand.usual + 1);
+    uint32_t ladder[RW_MAX_OPTIONS - HINTS];
+    size_t steps = rw_job_ladder(job, most, ladder, G_N_ELEMENTS(ladder));
+    sizing->n_options = 0;
+    for (size_t i = 0; i < steps; i++)
+        add_option(sizing, ladder[i]);
+    for (size_t i = 0; steps > 1 && i < HINTS; i++)
+        if (hints[i] > ladder[0] && hints[i] < ladder[steps - 1])
+            add_option(sizing, rw_sizes_floor(&job->sizes, hints[i]));
 }
 
 static uint32_t count_crowded(const RwCluster *cluster)
 {
     uint32_t crowded = 0;
     RW_EACH (RwNode, node, cluster->nodes)
-        crowded += node->online ? node->crowded : 0;
+        crowded += rw_node_is_open(node) ? node->crowded : 0;
     return crowded;
 }
 
-bool rw_sizing_choose(RwSizing *sizing, const RwJob *job, const RwCluster *cluster,
-                      const RwOutlook *outlook, RwDemand demand)
+bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster,
+                    const RwOutlook *outlook, int64_t allowance, uint32_t wanted)
 {
     const Rw__Request *request = rw_job_request(job);
-    *sizing = (RwSizing){
-        .demand = demand, .most = rw_fit_most(request, cluster), .crowded = count_crowded(cluster)};
-    double cores = (double)rw_cluster_cores(cluster);
+    uint32_t each = request->cores_per_rank, most = rw_fit_most(request, cluster);
     uint32_t room = rw_outlook_room(outlook, request, 0, NULL);
-    uint32_t quiet =
-        room - MIN(room, (sizing->crowded + request->cores_per_rank - 1) / request->cores_per_rank);
-    const uint32_t hints[] = {request->preferred_ranks, room, quiet,
-                              rw_outlook_room(outlook, request, INFINITY, NULL)};
-    list_options(sizing, job, hints, G_N_ELEMENTS(hints));
+    sizing->crowded = count_crowded(cluster);
+    sizing->capped = allowance / each < MIN(most, job->sizes.max);
+    uint32_t quiet = room - MIN(room, (sizing->crowded + each - 1) / each);
+    list_options(sizing, job, (uint32_t)MIN(most, allowance / each),
+                 (uint32_t[HINTS]){request->preferred_ranks, wanted, room, quiet,
+                                   rw_outlook_room(outlook, request, INFINITY, NULL)});
 
     for (size_t i = 0; i < sizing->n_options; i++) {
         Rw__Decision__Option *option = &sizing->options[i];
@@ -75,17 +69,80 @@ bool rw_sizing_choose(RwSizing *sizing, const RwJob *job, const RwCluster *clust
         option->run_seconds =
             rw_job_seconds(job, option->ranks) * (shares_a_core ? CROWDED_SLOWDOWN : 1);
     }
-    sizing->put_off = rw_outlook_set_waits(outlook, request, sizing->options, sizing->n_options);
+    rw_outlook_set_waits(outlook, job, sizing->options, sizing->n_options);
+    return sizing->n_options > 0 && isfinite(sizing->options[0].wait_seconds);
+}
 
-    double price = price_of_cores(demand), least = INFINITY;
+static double cost_of(const RwSizing *sizing, const RwJob *job, const Rw__Decision__Option *option)
+{
+    return rw_price_cost(&sizing->price, rw_job_cores(job, option->ranks), option->wait_seconds,
+                         option->run_seconds);
+}
+
+void rw_sizing_choose(RwSizing *sizing, const RwJob *job, RwPrice price)
+{
+    double least = INFINITY;
+    sizing->price = price;
+    sizing->chosen_by = RW_CHOSEN_BY_PRICE;
+    sizing->chosen = 0;
     for (size_t i = 0; i < sizing->n_options; i++) {
-        const Rw__Decision__Option *option = &sizing->options[i];
-        double share = (double)option->ranks * request->cores_per_rank / cores;
-        double cost = option->wait_seconds + option->run_seconds * (1 + price * share);
-        if (cost < least * WORTH_GROWING) {
+        double cost = cost_of(sizing, job, &sizing->options[i]);
+        if (cost < least * RW_WORTH_GROWING) {
             least = cost;
             sizing->chosen = i;
         }
     }
-    return isfinite(least);
+}
+
+void rw_sizing_impose(RwSizing *sizing, uint32_t ranks)
+{
+    sizing->price = (RwPrice){0};
+    sizing->chosen_by = RW_CHOSEN_FOR_BATCH;
+    sizing->chosen = 0;
+    for (size_t i = 0; i < sizing->n_options; i++)
+        if (sizing->options[i].ranks <= ranks && isfinite(sizing->options[i].wait_seconds))
+            sizing->chosen = i;
+}
+
+static bool is_on_trial(const char *app, const RwCluster *cluster)
+{
+    RW_EACH (RwJob, job, cluster->holders)
+        if (job->trial && g_str_equal(rw_job_request(job)->app, app))
+            return true;
+    return false;
+}
+
+/* Starts now, and is in no danger from the time limit. */
+static bool is_safe_to_try(const RwJob *job, const Rw__Decision__Option *option)
+{
+    double limit = rw_job_time_limit(job, option->ranks);
+    return option->wait_seconds == 0 &&
+           (limit == 0 || rw_job_seconds_at_most(job, option->ranks) < limit);
+}
+
+void rw_sizing_consider_trial(RwSizing *sizing, const RwJob *job, const RwCluster *cluster)
+{
+    const Rw__Decision__Option *usual = rw_sizing_choice(sizing);
+    if (job->curve.runs == 0 || usual->wait_seconds > 0)
+        return;
+    double usual_cost = cost_of(sizing, job, usual);
+    double affordable = usual_cost * (1 + MIN(TRIAL_BUDGET * job->curve.runs, 1));
+    double known_doubt = rw_curve_doubt(&job->curve, usual->ranks);
+    double best = usual_cost * (1 - TRIAL_BUDGET);
+    size_t trial = sizing->chosen;
+
+    for (size_t i = 0; i < sizing->n_options; i++) {
+        const Rw__Decision__Option *option = &sizing->options[i];
+        double cost = cost_of(sizing, job, option);
+        double hope =
+            cost * exp(OPTIMISM * (known_doubt - rw_curve_doubt(&job->curve, option->ranks)));
+        if (cost <= affordable && hope < best && is_safe_to_try(job, option)) {
+            best = hope;
+            trial = i;
+        }
+    }
+    if (trial != sizing->chosen && !is_on_trial(rw_job_request(job)->app, cluster)) {
+        sizing->chosen = trial;
+        sizing->chosen_by = RW_CHOSEN_AS_TRIAL;
+    }
 }

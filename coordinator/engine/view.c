@@ -166,6 +166,7 @@ static GPtrArray *refresh_queue(RwView *view)
     g_autoptr(GPtrArray) jobs = rw_core_list(core_of(view));
     GPtrArray *foreseen = g_ptr_array_copy(rw_core_cluster(core_of(view))->holders, NULL, NULL);
     Rw__Changes__Queue *queue = RW_NEW(changes__queue);
+    rw_core_forecast(core_of(view), rw_now());
     g_ptr_array_sort(jobs, by_position);
     RW_EACH (RwJob, job, jobs) {
         if (job->record->state != RW__JOB__STATE__QUEUED)

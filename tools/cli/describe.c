@@ -15,7 +15,7 @@ static void add_decision(RwTable *facts, const Rw__Decision *decision)
     rw_table_add_fact(facts, "Place", "%s", decision->why_place);
 }
 
-static void print_options(const Rw__Decision *decision, uint32_t chosen)
+static void print_options(const Rw__Decision *decision)
 {
     if (decision == NULL || decision->n_options < 2)
         return;
@@ -24,7 +24,7 @@ static void print_options(const Rw__Decision *decision, uint32_t chosen)
         rw_table_add(table, "%u", option->ranks);
         rw_table_add(table, "%s", rw_duration_text(option->wait_seconds).text);
         rw_table_add(table, "%s", rw_duration_text(option->run_seconds).text);
-        rw_table_add(table, "%s", option->ranks == chosen ? "chosen" : "");
+        rw_table_add(table, "%s", option->ranks == decision->ranks ? "chosen" : "");
     }
     putchar('\n');
     rw_table_print(table);
@@ -87,7 +87,7 @@ void rw_describe_job(const Rw__Job *job)
     add_times(facts, job);
     add_decision(facts, job->decision);
     rw_table_print(facts);
-    print_options(job->decision, job->ranks);
+    print_options(job->decision);
     print_placement(job->placement, job->n_placement);
 }
 
@@ -97,6 +97,6 @@ void rw_describe_plan(const Rw__Plan *plan)
     rw_table_add_fact(facts, "Start", "%s%s", *plan->reason ? "later: it " : "now", plan->reason);
     add_decision(facts, plan->decision);
     rw_table_print(facts);
-    print_options(plan->decision, plan->ranks);
+    print_options(plan->decision);
     print_placement(plan->placement, plan->n_placement);
 }

@@ -23,6 +23,7 @@ int rw_offline_plan(char **argv, GError **error)
         !(arguments.cluster != NULL ? rw_cluster_file_load(arguments.cluster, cluster, error)
                                     : add_this_machine(cluster, error)))
         return RW_EXIT_FAILED;
-    rw_auto Rw__Plan *plan = rw_core_plan(core, arguments.job->request, rw_now(), error);
+    rw_auto Rw__Plan *plan =
+        rw_core_plan(core, g_get_user_name(), arguments.job->request, rw_now(), error);
     return rw_plan_print(&arguments, plan);
 }

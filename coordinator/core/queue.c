@@ -1,0 +1,306 @@
+#include "coordinator/core/queue.h"
+
+#include <math.h>
+
+static const double PROMOTION_SECONDS = 24 * 3600;
+/* A job that has waited this long keeps a reservation, once it gets one. */
+static const double PROMISE_SECONDS = 24 * 3600;
+/* What a core-second that an owner has had weighs against one that it asks for. */
+static const double USAGE_WEIGHT = 0.1;
+/* Between owners, each level of priority up to a limit is worth this factor. Anyone may ask for any
+ * priority, so it must not be a way to shut others out. */
+static const double PRIORITY_FACTOR = 2;
+
+enum {
+    PRIORITY_BETWEEN_OWNERS = 3
+};
+
+/* The queued jobs of one owner that share a batch name. */
+struct RwBatch {
+    char *key;
+    uint32_t count;
+    double work;
+    /* Of the first to come: they fix the batch's place in the line. */
+    double first_work;
+    uint64_t first_serial;
+};
+
+struct RwQueue {
+    GPtrArray *owners;   /* of RwOwner: those with a job in line */
+    GHashTable *batches; /* key -> RwBatch */
+    GSequence *by_promotion;
+    const RwJob *promised;
+    int64_t cores;
+};
+
+static void batch_free(gpointer data)
+{
+    g_free(((RwBatch *)data)->key);
+    g_free(data);
+}
+
+RwQueue *rw_queue_new(void)
+{
+    RwQueue *queue = g_new(RwQueue, 1);
+    *queue = (RwQueue){g_ptr_array_new(),
+                       g_hash_table_new_full(g_str_hash, g_str_equal, NULL, batch_free),
+                       g_sequence_new(NULL)};
+    return queue;
+}
+
+void rw_queue_free(RwQueue *queue)
+{
+    g_ptr_array_unref(queue->owners);
+    g_hash_table_unref(queue->batches);
+    g_sequence_free(queue->by_promotion);
+    g_free(queue);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int level_of(const RwJob *job)
+{
+    return rw_job_request(job)->priority + job->ticket.promotions;
+}
+
+static double counted_work(const RwTicket *ticket)
+{
+    if (ticket->promotions > 0)
+        return 0;
+    return ticket->batch != NULL ? ticket->batch->first_work : ticket->work;
+}
+
+static uint64_t seniority(const RwJob *job)
+{
+    return job->ticket.batch != NULL ? job->ticket.batch->first_serial : job->serial;
+}
+
+static int by_turn(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+    const RwJob *first = a, *second = b;
+    return COMPARE(level_of(second), level_of(first))
+               ?: COMPARE(counted_work(&first->ticket), counted_work(&second->ticket))
+               ?: COMPARE(seniority(first), seniority(second))
+               ?: COMPARE(second->ticket.work, first->ticket.work)
+               ?: COMPARE(first->serial, second->serial);
+}
+
+static double next_promotion(const RwJob *job)
+{
+    return job->waiting_since + (job->ticket.promotions + 1) * PROMOTION_SECONDS;
+}
+
+static int by_promotion(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+    return COMPARE(next_promotion(a), next_promotion(b));
+}
+
+static RwBatch *join_batch(RwQueue *queue, const RwJob *job)
+{
+    const char *owner = job->owner->name;
+    g_autofree char *key =
+        g_strdup_printf("%zu %s%s", strlen(owner), owner, rw_job_request(job)->batch);
+    RwBatch *batch = g_hash_table_lookup(queue->batches, key);
+    if (batch == NULL) {
+        batch = g_new(RwBatch, 1);
+        *batch = (RwBatch){g_steal_pointer(&key), .first_work = job->ticket.work,
+                           .first_serial = job->serial};
+        g_hash_table_insert(queue->batches, batch->key, batch);
+    }
+    batch->count++;
+    batch->work += job->ticket.work;
+    return batch;
+}
+
+static void leave_batch(RwQueue *queue, const RwTicket *ticket)
+{
+    ticket->batch->work -= ticket->work;
+    if (--ticket->batch->count == 0)
+        g_hash_table_remove(queue->batches, ticket->batch->key);
+}
+
+static int promotions_at(const RwJob *job, double now)
+{
+    return (int)(MAX(now - job->waiting_since, 0) / PROMOTION_SECONDS);
+}
+
+void rw_queue_add(RwQueue *queue, RwJob *job, double now)
+{
+    RwTicket *ticket = &job->ticket;
+    GSequence *line = job->owner->line;
+    uint32_t ranks = rw_job_fewest_ranks(job);
+    *ticket = (RwTicket){.promotions = promotions_at(job, now), .cores = rw_job_cores(job, ranks)};
+    ticket->work = rw_job_seconds(job, ranks) * (double)ticket->cores;
+    if (*rw_job_request(job)->batch != '\0')
+        ticket->batch = join_batch(queue, job);
+
+    if (g_sequence_is_empty(line))
+        g_ptr_array_add(queue->owners, job->owner);
+    ticket->in_line = g_sequence_insert_sorted(line, job, by_turn, NULL);
+    ticket->by_promotion = g_sequence_insert_sorted(queue->by_promotion, job, by_promotion, NULL);
+    queue->cores += ticket->cores;
+}
+
+void rw_queue_remove(RwQueue *queue, RwJob *job)
+{
+    RwTicket *ticket = &job->ticket;
+    if (!rw_job_is_in_line(job))
+        return;
+    g_sequence_remove(ticket->in_line);
+    g_sequence_remove(ticket->by_promotion);
+    if (g_sequence_is_empty(job->owner->line))
+        g_ptr_array_remove_fast(queue->owners, job->owner);
+    if (ticket->batch != NULL)
+        leave_batch(queue, ticket);
+    queue->cores -= ticket->cores;
+    *ticket = (RwTicket){0};
+    if (queue->promised == job)
+        queue->promised = NULL;
+}
+
+void rw_queue_update(RwQueue *queue, RwJob *job, double now)
+{
+    const RwJob *promised = queue->promised;
+    rw_queue_remove(queue, job);
+    rw_queue_add(queue, job, now);
+    queue->promised = promised;
+}
+
+void rw_queue_note_reservation(RwQueue *queue, const RwJob *job, double now)
+{
+    if (now - job->waiting_since >= PROMISE_SECONDS)
+        queue->promised = job;
+}
+
+void rw_queue_age(RwQueue *queue, double now)
+{
+    while (!g_sequence_is_empty(queue->by_promotion)) {
+        RwJob *job = g_sequence_get(g_sequence_get_begin_iter(queue->by_promotion));
+        if (next_promotion(job) > now)
+            return;
+        job->ticket.promotions++;
+        g_sequence_sort_changed(job->ticket.in_line, by_turn, NULL);
+        g_sequence_sort_changed(job->ticket.by_promotion, by_promotion, NULL);
+    }
+}
+
+uint32_t rw_queue_length(const RwQueue *queue)
+{
+    return (uint32_t)g_sequence_get_length(queue->by_promotion);
+}
+
+int64_t rw_queue_cores(const RwQueue *queue)
+{
+    return queue->cores;
+}
+
+double rw_queue_portion(const RwQueue *queue, const RwOwner *owner)
+{
+    double shares = owner->share;
+    RW_EACH (RwOwner, other, queue->owners)
+        shares += other != owner ? other->share : 0;
+    return owner->share / shares;
+}
+
+/* How far the walk has come in one owner's line. */
+typedef struct {
+    RwJob *next; /* NULL at the end */
+    double usage;
+    double crowding; /* how much the length of the line counts against its jobs */
+    double claim;    /* of `next` to the turn: the least wins */
+} Cursor;
+
+struct RwTurns {
+    const RwJob *promised;
+    Cursor *last;
+    size_t count;
+    Cursor cursors[];
+};
+
+static void update_claim(const RwTurns *turns, Cursor *cursor)
+{
+    const RwJob *job = cursor->next;
+    if (job == NULL)
+        return;
+    int priority =
+        CLAMP(rw_job_request(job)->priority, -PRIORITY_BETWEEN_OWNERS, PRIORITY_BETWEEN_OWNERS);
+    double work = level_of(job) > 0 ? 0 : counted_work(&job->ticket);
+    cursor->claim = (USAGE_WEIGHT * cursor->usage + cursor->crowding * work) / job->owner->share;
+    if (priority != 0)
+        cursor->claim *= pow(PRIORITY_FACTOR, -priority);
+    if (job == turns->promised)
+        cursor->claim = -1;
+}
+
+static RwJob *job_at(GSequenceIter *place)
+{
+    return g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
+}
+
+RwTurns *rw_turns_new(const RwQueue *queue, double now)
+{
+    RwTurns *turns = g_malloc0(sizeof(RwTurns) + queue->owners->len * sizeof(Cursor));
+    turns->promised = queue->promised;
+    RW_EACH (RwOwner, owner, queue->owners) {
+        Cursor *cursor = &turns->cursors[turns->count++];
+        cursor->next = job_at(g_sequence_get_begin_iter(owner->line));
+        cursor->usage = rw_owner_usage(owner, now);
+        cursor->crowding = sqrt(g_sequence_get_length(owner->line));
+        update_claim(turns, cursor);
+    }
+    return turns;
+}
+
+void rw_turns_free(RwTurns *turns)
+{
+    g_free(turns);
+}
+
+static bool goes_before(const Cursor *a, const Cursor *b)
+{
+    return a->claim != b->claim ? a->claim < b->claim : by_turn(a->next, b->next, NULL) < 0;
+}
+
+static Cursor *strongest(RwTurns *turns)
+{
+    Cursor *best = NULL;
+    for (Cursor *cursor = turns->cursors; cursor < turns->cursors + turns->count; cursor++)
+        if (cursor->next != NULL && (best == NULL || goes_before(cursor, best)))
+            best = cursor;
+    return best;
+}
+
+static bool joins(const RwTurn *turn, const RwJob *job)
+{
+    const RwJob *first = turn->jobs[0];
+    return job != NULL && job->ticket.batch != NULL && job->ticket.batch == first->ticket.batch &&
+           level_of(job) == level_of(first) && turn->count < RW_MAX_TURN;
+}
+
+bool rw_turns_next(RwTurns *turns, RwTurn *turn)
+{
+    Cursor *cursor = turns->last = strongest(turns);
+    if (cursor == NULL)
+        return false;
+    const RwTicket *first = &cursor->next->ticket;
+    turn->count = 0;
+    turn->other_work = first->batch != NULL ? first->batch->work : first->work;
+    do {
+        turn->jobs[turn->count++] = cursor->next;
+        turn->other_work -= cursor->next->ticket.work;
+        cursor->next = job_at(g_sequence_iter_next(cursor->next->ticket.in_line));
+    } while (joins(turn, cursor->next));
+    update_claim(turns, cursor);
+    return true;
+}
+
+void rw_turns_charge(RwTurns *turns, double core_seconds)
+{
+    turns->last->usage += core_seconds;
+    update_claim(turns, turns->last);
+}
+
+void rw_turns_skip_owner(RwTurns *turns)
+{
+    turns->last->next = NULL;
+}

@@ -1,0 +1,55 @@
+/* The jobs that could start, in the order of their turns.
+ *
+ * Each owner has a line: by priority, then least work first, which is what shortens the mean
+ * turnaround. The jobs of a batch stand together, longest first. A job gains a level of priority
+ * for each day that it waits, and from then on its work no longer counts against it. The next turn
+ * goes to the owner for whom recent usage plus the work of its next job is least, the latter
+ * counting for more in a long line.
+ *
+ * The lines are kept in order as jobs come and go, so no pass sorts anything. */
+#pragma once
+#include "coordinator/core/job.h"
+
+typedef struct RwQueue RwQueue;
+
+RwQueue *rw_queue_new(void);
+void rw_queue_free(RwQueue *queue);
+
+/* Removing one that is not there does nothing. */
+void rw_queue_add(RwQueue *queue, RwJob *job, double now);
+void rw_queue_remove(RwQueue *queue, RwJob *job);
+/* For a job whose curve has changed. */
+void rw_queue_update(RwQueue *queue, RwJob *job, double now);
+/* A job that has waited long and has the reservation no longer yields to other owners. */
+void rw_queue_note_reservation(RwQueue *queue, const RwJob *job, double now);
+/* Promotes the jobs that have waited another day. */
+void rw_queue_age(RwQueue *queue, double now);
+
+uint32_t rw_queue_length(const RwQueue *queue);
+/* The cores that all its jobs would take at their smallest sizes. */
+int64_t rw_queue_cores(const RwQueue *queue);
+/* The part of the cluster that is the owner's, if all who wait get their share. */
+double rw_queue_portion(const RwQueue *queue, const RwOwner *owner);
+
+enum {
+    RW_MAX_TURN = 64
+};
+
+/* One job, or the next several of a batch. */
+typedef struct {
+    RwJob *jobs[RW_MAX_TURN];
+    size_t count;
+    double other_work; /* the least core-seconds of the batch's other queued jobs */
+} RwTurn;
+
+/* Walks the queue. Jobs that it has given out may be removed meanwhile. */
+typedef struct RwTurns RwTurns;
+
+RwTurns *rw_turns_new(const RwQueue *queue, double now);
+void rw_turns_free(RwTurns *turns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTurns, rw_turns_free)
+
+bool rw_turns_next(RwTurns *turns, RwTurn *turn);
+/* These concern the owner of the last turn. */
+void rw_turns_charge(RwTurns *turns, double core_seconds);
+void rw_turns_skip_owner(RwTurns *turns);
