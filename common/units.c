@@ -114,6 +114,16 @@ bool rw_parse_bytes(const char *text, uint64_t *bytes, GError **error)
     return true;
 }
 
+RwText rw_text(const char *format, ...)
+{
+    RwText out;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(out.text, sizeof out.text, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
 RwText rw_duration_text(double seconds)
 {
     RwText out;

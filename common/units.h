@@ -18,5 +18,6 @@ typedef struct {
     char text[32];
 } RwText;
 
+RwText rw_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 RwText rw_duration_text(double seconds);
 RwText rw_bytes_text(uint64_t bytes);

@@ -5,14 +5,14 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
 #include "tools/offline/cluster_file.h"
+#include "tools/simulate/html.h"
 #include "tools/simulate/progress.h"
 #include "tools/simulate/read.h"
-#include "tools/simulate/report.h"
 #include "tools/simulate/schedulers.h"
 
 typedef struct {
     const char *workload;
-    char *cores, *cluster, *policy, *schedule;
+    char *cores, *cluster, *policy, *schedule, *html;
     RwAssumptions assumptions;
     gboolean json;
 } Arguments;
@@ -23,6 +23,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->cluster);
     g_free(arguments->policy);
     g_free(arguments->schedule);
+    g_free(arguments->html);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -51,6 +52,8 @@ static bool parse(Arguments *arguments, char **argv, GError **error)
          "rankwise (the default), easy or fcfs; the last two always run", "NAME"},
         {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &arguments->schedule,
          "Write when each job ran under that policy, and at what size", "OUT.csv"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &arguments->html,
+         "Write a report with charts, as one self-contained page", "OUT.html"},
         {"flexible", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->assumptions.flexible,
          "The share of a log's jobs that can take other sizes (default: 1)", "SHARE"},
         {"spread", 0, 0, G_OPTION_ARG_INT, &arguments->assumptions.spread,
@@ -171,5 +174,6 @@ int rw_offline_simulate(char **argv, GError **error)
         rw_print_json(rw_report_to_json(&report));
     else
         rw_report_print(&report);
-    return !save(&report, arguments.schedule, write_schedule, error);
+    return !save(&report, arguments.schedule, write_schedule, error) ||
+           !save(&report, arguments.html, rw_report_write_html, error);
 }

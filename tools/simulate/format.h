@@ -1,9 +1,7 @@
 /* What each format of workload file provides, and what their readers share. */
 #pragma once
+#include "tools/simulate/lines.h"
 #include "tools/simulate/workload.h"
-
-/* No time in a workload lies further than this from 0, so each keeps its milliseconds. */
-#define RW_MOST_SECONDS 1e11
 
 typedef struct {
     RwWorkload *workload;
@@ -30,6 +28,3 @@ static inline bool rw_reader_leave_out(RwReader *reader, RwLeftOut why)
     reader->workload->left_out[why]++;
     return true;
 }
-
-/* The whole of `text`, as a number within RW_MOST_SECONDS of 0. */
-bool rw_read_number(const char *text, double *number, GError **error);

@@ -31,7 +31,7 @@ typedef struct {
     RwLayout layout;
     struct {
         const Column *column; /* NULL if the file has none for this field */
-        size_t index;
+        int index;
     } sources[FIELDS];
 } Header;
 
@@ -148,15 +148,14 @@ static bool read_header(Header *header, char *line, GError **error)
     if (!rw_layout_read_header(&header->layout, line, names, error))
         return false;
     for (const Column *column = columns; column < columns + G_N_ELEMENTS(columns); column++) {
-        for (size_t i = 0; i < header->layout.count && !has(header, column->field); i++) {
-            if (g_ascii_strcasecmp(names[i], column->name) == 0) {
-                header->sources[column->field].column = column;
-                header->sources[column->field].index = i;
-            }
+        int index = rw_layout_find(&header->layout, names, column->name);
+        if (index >= 0 && !has(header, column->field)) {
+            header->sources[column->field].column = column;
+            header->sources[column->field].index = index;
         }
     }
     if (has(header, NAME))
-        header->layout.free_text = (int)header->sources[NAME].index;
+        header->layout.free_text = header->sources[NAME].index;
     return first_missing(header) == NULL ||
            rw_fail(error, RW_ERROR_INVALID,
                    "no column %s; export with sacct --allusers --parsable2 --starttime DATE "
@@ -226,7 +225,7 @@ static bool read_line(RwReader *reader, char *line, GError **error)
     /* Exports that were joined have a header each. */
     if (recognises(line))
         return read_header(header, line, error);
-    if (rw_layout_read_rule(&header->layout, line) || line[strspn(line, "|,;\t\" ")] == '\0')
+    if (rw_layout_is_filler(&header->layout, line))
         return true;
     return rw_layout_read_row(&header->layout, line, cells, error) &&
            read_job(reader, cells, error);

@@ -34,9 +34,19 @@ bool rw_layout_read_header(RwLayout *layout, char *line, char **cells, GError **
     return true;
 }
 
-bool rw_layout_read_rule(RwLayout *layout, const char *line)
+int rw_layout_find(const RwLayout *layout, char **names, const char *name)
 {
-    if (layout->delimiter != ' ' || line[strspn(line, "- ")] != '\0')
+    for (size_t i = 0; i < layout->count; i++)
+        if (g_ascii_strcasecmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool rw_layout_is_filler(RwLayout *layout, const char *line)
+{
+    if (layout->delimiter != ' ')
+        return line[strspn(line, "|,;\t\" ")] == '\0';
+    if (line[strspn(line, "- ")] != '\0')
         return false;
     for (size_t i = 0, at = 0; i < layout->count; i++) {
         at += strspn(line + at, " ");

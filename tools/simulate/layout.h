@@ -1,4 +1,4 @@
-/* Splits the rows of a table as sacct prints it: between delimiters, or in aligned columns. */
+/* Splits the rows of a table as sacct or a spreadsheet writes it: delimited, or aligned. */
 #pragma once
 #include "common/base.h"
 
@@ -17,5 +17,9 @@ typedef struct {
 bool rw_layout_read_header(RwLayout *layout, char *line, char **cells, GError **error);
 bool rw_layout_read_row(const RwLayout *layout, char *line, char **cells, GError **error);
 
-/* Takes the widths from the dashes below an aligned header. Fails for any other line. */
-bool rw_layout_read_rule(RwLayout *layout, const char *line);
+/* The column with this name in any case, or -1. */
+int rw_layout_find(const RwLayout *layout, char **names, const char *name);
+
+/* Whether the line is no row: it has only empty cells, or the dashes below an aligned header, from
+ * which this takes the widths. */
+bool rw_layout_is_filler(RwLayout *layout, const char *line);

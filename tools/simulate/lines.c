@@ -1,5 +1,6 @@
 #include "tools/simulate/lines.h"
 
+#include <math.h>
 #include <zlib.h>
 
 #include "common/error.h"
@@ -76,4 +77,12 @@ char *rw_lines_next(RwLines *lines, GError **error)
 unsigned rw_lines_number(const RwLines *lines)
 {
     return lines->number;
+}
+
+bool rw_read_number(const char *text, double *number, GError **error)
+{
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    return (end != text && *end == '\0' && fabs(*number) <= RW_MOST_SECONDS) ||
+           rw_fail(error, RW_ERROR_INVALID, "'%.40s' is not a number, or is too large", text);
 }

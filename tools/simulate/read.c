@@ -1,21 +1,12 @@
 #include "tools/simulate/read.h"
 
-#include <math.h>
-
 #include "common/error.h"
 #include "tools/simulate/format.h"
-#include "tools/simulate/lines.h"
 
 /* Logs spell "no limit" as a huge one. */
 static const double LONGEST_LIMIT = 10 * 365 * 86400.0;
-
-bool rw_read_number(const char *text, double *number, GError **error)
-{
-    char *end;
-    *number = g_ascii_strtod(text, &end);
-    return (end != text && *end == '\0' && fabs(*number) <= RW_MOST_SECONDS) ||
-           rw_fail(error, RW_ERROR_INVALID, "'%.40s' is not a number, or is too large", text);
-}
+/* Less than this rounds to nothing in a schedule. */
+static const double SHORTEST_RUN = 0.0005;
 
 static void keep_names(GStringChunk *strings, RwAsk *ask)
 {
@@ -35,7 +26,7 @@ static bool is_repeated(const RwReader *reader, const RwAsk *ask)
 void rw_reader_add(RwReader *reader, RwWork work)
 {
     GArray *jobs = reader->workload->jobs;
-    if (work.truth.seconds <= 0) {
+    if (work.truth.seconds < SHORTEST_RUN) {
         rw_reader_leave_out(reader, RW_LEFT_NO_RUN_TIME);
     } else if (work.ask.ranks == 0) {
         rw_reader_leave_out(reader, RW_LEFT_NO_CORES);

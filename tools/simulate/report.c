@@ -9,16 +9,12 @@ static const double NOTICEABLE = 0.1;
 
 static RwText factor_text(double factor)
 {
-    RwText out;
-    g_snprintf(out.text, sizeof out.text, "%.1f", factor);
-    return out;
+    return rw_text("%.1f", factor);
 }
 
 static RwText percent_text(double share)
 {
-    RwText out;
-    g_snprintf(out.text, sizeof out.text, "%.1f%%", 100 * share);
-    return out;
+    return rw_text("%.1f%%", 100 * share);
 }
 
 const RwFigureName rw_figure_names[RW_FIGURES] = {
