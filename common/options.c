@@ -91,6 +91,31 @@ static bool parse_after_batch(Rw__Request *request, const char *text, GError **e
     return parse_text(&request->after_batch, text, error);
 }
 
+static bool parse_bandwidth(Rw__Request *request, const char *text, GError **error)
+{
+    char *end;
+    double gbs = g_ascii_strtod(text, &end);
+    /* A stated 0 is as good as any small amount, but 0 in a request means unstated. */
+    request->bandwidth_per_rank = MAX(gbs, 1e-3);
+    return (end > text && *end == '\0' && gbs >= 0) ||
+           rw_fail(error, RW_ERROR_INVALID, "'%s' is not a number of GB/s, such as 7.5", text);
+}
+
+static bool parse_huge_pages(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_bytes(text, &request->huge_pages_per_rank, error);
+}
+
+static bool parse_layout(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_enum_parse(&rw__request__layout__descriptor, text, (int *)&request->layout, error);
+}
+
+static bool parse_near(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_enum_parse(&rw__request__device__descriptor, text, (int *)&request->near, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
@@ -107,6 +132,12 @@ const RwRequestOption rw_request_options[] = {
     {"priority", 0, "N", "From -100 to 100; higher goes first (default: 0)", parse_priority},
     {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
+    {"huge-pages-per-rank", 0, "SIZE", "Huge pages for each rank, such as 512M", parse_huge_pages},
+    {"bandwidth-per-rank", 0, "GB_PER_S",
+     "Memory bandwidth that each rank wants (default: learned)", parse_bandwidth},
+    {"layout", 0, "pack|spread", "Over the fewest or the most nodes and NUMA nodes (default: auto)",
+     parse_layout},
+    {"near", 0, "gpu|network", "Keep ranks close to a GPU or to the network card", parse_near},
     {NULL},
 };
 

@@ -4,6 +4,7 @@
 #include "common/options.h"
 #include "common/units.h"
 #include "coordinator/core/fit.h"
+#include "coordinator/core/place.h"
 
 enum {
     MAX_NAME_BYTES = 255,
@@ -90,7 +91,7 @@ static bool check_range(const Rw__Request *request, GError **error)
 static uint32_t most_by_cores(const Rw__Request *request, const RwCluster *cluster)
 {
     Rw__Request cores_only = *request;
-    cores_only.memory_per_rank = 0;
+    cores_only.memory_per_rank = cores_only.huge_pages_per_rank = 0;
     return rw_fit_most(&cores_only, cluster);
 }
 
@@ -101,6 +102,12 @@ static bool never_fits(const Rw__Request *request, uint32_t ranks, const RwClust
     uint32_t by_cores = most_by_cores(request, cluster), each = request->cores_per_rank;
     int64_t cores = rw_cluster_cores(cluster);
 
+    if (by_cores >= ranks && request->huge_pages_per_rank > 0)
+        return rw_fail(error, RW_ERROR_NEVER_FITS,
+                       "the job can never fit: it needs %u rank%s with %s of huge pages each, and "
+                       "%s has huge pages and memory for %u",
+                       ranks, rw_plural(ranks), rw_bytes_text(request->huge_pages_per_rank).text,
+                       where, rw_fit_most(request, cluster));
     if (by_cores >= ranks)
         return rw_fail(error, RW_ERROR_NEVER_FITS,
                        "the job can never fit: it needs %u rank%s with %s of memory each, and %s "
@@ -121,7 +128,8 @@ bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error)
 {
     g_auto(RwSizes) sizes = {0};
     request->cores_per_rank = MAX(request->cores_per_rank, 1);
-    if (!check_limits(request, error) || !check_range(request, error) ||
+    if (!rw_place_admit(request, error) || !check_limits(request, error) ||
+        !check_range(request, error) ||
         !rw_sizes_init(&sizes, MAX(request->min_ranks, 1), request->max_ranks ?: RW_MAX_RANKS,
                        request->sizes, error))
         return false;

@@ -3,6 +3,8 @@
 #include "coordinator/core/admit.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/holds.h"
+#include "coordinator/core/place/company.h"
+#include "coordinator/core/place/habits.h"
 #include "coordinator/core/policy.h"
 
 struct RwCore {
@@ -29,6 +31,7 @@ RwCore *rw_core_new(uint64_t last_serial)
                     g_hash_table_new(NULL, NULL)},
     };
     core->policy = rw_policy_new(core->cluster, core->model);
+    core->cluster->model = core->model;
     core->holds = rw_holds_new(core->jobs);
     return core;
 }
@@ -290,6 +293,7 @@ void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
 {
     Rw__JobEvent__Requeued requeued = RW__JOB_EVENT__REQUEUED__INIT;
     requeued.reason = (char *)reason;
+    rw_message_clear(&job->company);
     if (job->record->cancelling)
         end_cancelled(core, job, now);
     else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
@@ -310,10 +314,11 @@ static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
     run.preferred_ranks = request->preferred_ranks;
     run.time_limit = request->time_limit;
     run.ranks = job->record->ranks;
-    run.seconds = outcome->run_seconds;
+    run.seconds = outcome->run_seconds / rw_job_slowdown(job);
     run.peak_memory = outcome->peak_memory;
     if (*request->app != '\0')
         note_profile(core, rw_model_learn(core->model, request->app, &run));
+    rw_habits_learn(core->model, job, outcome, core->effects.profiles);
 }
 
 const RwModel *rw_core_model(const RwCore *core)
@@ -342,6 +347,7 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
 {
     if (rw_job_has_ended(job->record))
         return;
+    rw_company_part(job, core->cluster, now);
     move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
     if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->ranks > 0)
         learn(core, job, outcome);

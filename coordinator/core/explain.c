@@ -4,6 +4,7 @@
 
 #include "common/units.h"
 #include "coordinator/core/fit.h"
+#include "coordinator/core/place/account.h"
 
 static void add_basis(GString *text, const RwCurve *curve)
 {
@@ -71,39 +72,6 @@ static char *explain_size(const RwJob *job, const RwSizing *sizing)
     return g_string_free(text, FALSE);
 }
 
-static char *explain_place(const Rw__Allocation *allocation, const RwCluster *cluster)
-{
-    uint32_t cores = 0, numa_nodes = 0, busy_avoided = 0, busy_taken = 0;
-    bool confined = true;
-    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
-        const RwNode *node = rw_cluster_find(cluster, share->node);
-        g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(share->cpus, NULL);
-        g_autoptr(RwCpuSet) mems = rw_cpuset_parse(share->mems, NULL);
-        g_autoptr(RwCpuSet) taken = rw_machine_cores_of(node->machine, cpus);
-        RW_EACH_BIT (core, node->idle)
-            if (rw_node_core_is_busy(node, core))
-                ++*(hwloc_bitmap_isset(taken, core) ? &busy_taken : &busy_avoided);
-        cores += share->cores;
-        numa_nodes += (uint32_t)hwloc_bitmap_weight(mems);
-        confined = confined && share->confined;
-    }
-
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%u whole core%s in %u NUMA node%s", cores, rw_plural(cores), numa_nodes,
-                    rw_plural(numa_nodes));
-    if (allocation->n_shares > 1)
-        g_string_append_printf(text, " of %zu nodes", allocation->n_shares);
-    if (numa_nodes > 1)
-        g_string_append(text, ", the fewest that will do");
-    g_string_append(text, confined ? ", whose memory holds the job" : ", preferring local memory");
-    if (busy_taken > 0)
-        g_string_append_printf(text, "; other programs are busy on %u of the cores", busy_taken);
-    else if (busy_avoided > 0)
-        g_string_append_printf(text, ", away from %u core%s that other programs keep busy",
-                               busy_avoided, rw_plural(busy_avoided));
-    return g_string_free(text, FALSE);
-}
-
 Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
                                   const Rw__Allocation *allocation, const RwCluster *cluster)
 {
@@ -112,7 +80,8 @@ Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
         return decision;
     rw_take_string(&decision->why_size, explain_size(job, sizing));
     if (allocation != NULL)
-        rw_take_string(&decision->why_place, explain_place(allocation, cluster));
+        rw_take_string(&decision->why_place,
+                       rw_account_explain(rw_job_request(job), allocation, cluster));
     if (job->curve.basis != RW_BASIS_GUESS)
         decision->predicted_seconds = rw_sizing_choice(sizing)->run_seconds;
     decision->ranks = rw_sizing_choice(sizing)->ranks;

@@ -5,7 +5,8 @@
 RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks)
 {
     return (RwRoom){(int64_t)ranks * request->cores_per_rank,
-                    (int64_t)(ranks * request->memory_per_rank)};
+                    (int64_t)(ranks * request->memory_per_rank),
+                    .huge_pages = (int64_t)(ranks * request->huge_pages_per_rank)};
 }
 
 RwRoom rw_fit_takes(const Rw__Request *request, const RwNode *node, uint32_t ranks)

@@ -15,6 +15,8 @@ static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *no
     int64_t ranks = room.cores / request->cores_per_rank;
     if (request->memory_per_rank > 0)
         ranks = MIN(ranks, room.memory / (int64_t)request->memory_per_rank);
+    if (request->huge_pages_per_rank > 0)
+        ranks = MIN(ranks, room.huge_pages / (int64_t)request->huge_pages_per_rank);
     return (uint32_t)MAX(ranks, 0);
 }
 

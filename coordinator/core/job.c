@@ -23,6 +23,7 @@ void rw_job_free(RwJob *job)
 {
     rw_sizes_clear(&job->sizes);
     rw_message_free(job->record);
+    rw_message_free(job->company);
     g_free(job->obstacle);
     g_free(job);
 }
@@ -83,7 +84,7 @@ double rw_job_seconds_left(const RwJob *job, double now)
 {
     const Rw__Job *record = job->record;
     double elapsed = record->start_time > 0 ? MAX(now - record->start_time, 0) : 0;
-    double left = rw_job_seconds(job, record->ranks) - elapsed;
+    double left = rw_job_seconds(job, record->ranks) * rw_job_slowdown(job) - elapsed;
     /* The further a job has overrun its estimate, the longer it is likely to go on. */
     if (left < 0)
         left = record->time_limit > 0 ? MIN(-left, record->time_limit - elapsed) : -left;

@@ -48,7 +48,8 @@ typedef struct RwJob {
     double charged_until; /* its owner has paid for its cores until then */
     bool trial;           /* its size was chosen to learn from */
 
-    char *obstacle; /* what keeps its pods from being made, such as a quota; or NULL */
+    char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
+    Rw__Encounter *company; /* who has shared its memory bandwidth so far, or NULL */
 } RwJob;
 
 /* Takes the record, whose request must have been admitted. */
@@ -86,6 +87,13 @@ uint32_t rw_job_fewest_ranks(const RwJob *job);
 /* Allowed sizes from there up to `most`, at even ratios. Returns how many; 0 if `most` is too few.
  */
 size_t rw_job_ladder(const RwJob *job, uint32_t most, uint32_t *ranks, size_t capacity);
+
+/* What its place multiplies the run time of a job that holds cores by. */
+static inline double rw_job_slowdown(const RwJob *job)
+{
+    double slowdown = rw_job_allocation(job)->slowdown;
+    return slowdown > 0 ? slowdown : 1;
+}
 
 const Rw__Share *rw_job_share_on(const RwJob *job, const char *node);
 

@@ -1,5 +1,7 @@
 #include "coordinator/core/machine.h"
 
+#include "coordinator/core/place/anatomy.h"
+
 static uint64_t memory_of(RwTopology *topology, const RwCpuSet *mems)
 {
     uint64_t total = 0;
@@ -63,6 +65,7 @@ RwMachine *rw_machine_new(RwTopology *topology)
         machine->cores[i] = (RwCoreInfo){core, domain};
         hwloc_bitmap_set(machine->domains[domain].cores, i);
     }
+    rw_anatomy_read(machine);
     return machine;
 }
 
@@ -86,6 +89,9 @@ static void machine_clear(gpointer data)
         hwloc_bitmap_free(machine->domains[i].cores);
         hwloc_bitmap_free(machine->domains[i].mems);
     }
+    for (uint32_t i = 0; i < machine->n_kinds; i++)
+        hwloc_bitmap_free(machine->kinds[i].cores);
+    g_free(machine->distances);
     g_free(machine->domains);
     g_free(machine->cores);
     g_clear_pointer(&machine->topology, hwloc_topology_destroy);

@@ -1,5 +1,7 @@
 #include "coordinator/core/node.h"
 
+#include "coordinator/core/place/company.h"
+
 /* A rank that shares its core with this much load holds back the whole job. */
 static const float BUSY_LOAD = 0.5F;
 /* A shell or a compiler passing through must not shrink a job for its whole life. */
@@ -73,7 +75,8 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
         hwloc_bitmap_andnot(node->usable, node->usable, taken);
     }
     hwloc_bitmap_copy(node->idle, node->usable);
-    node->capacity = (RwRoom){hwloc_bitmap_weight(node->usable), (int64_t)machine->memory};
+    node->capacity = (RwRoom){hwloc_bitmap_weight(node->usable), (int64_t)machine->memory,
+                              .huge_pages = (int64_t)machine->huge_pages};
     node->free = node->capacity;
     recount(node);
 }
@@ -142,6 +145,7 @@ void rw_node_observe(RwNode *node, const Rw__Sample *sample)
             rw_node_core_is_busy(node, core) ? load->streak_seconds + elapsed : 0;
     }
     RW_REPLACE(node->sample, rw_message_copy(sample));
+    rw_company_observe(node);
     recount(node);
 }
 

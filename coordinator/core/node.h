@@ -14,6 +14,7 @@ typedef struct {
     /* In the order of the node's offers. Free room counts from the offer, which changes as other
      * tenants come and go: it is 0 while our jobs take nothing, and negative otherwise. */
     int64_t named[RW_MAX_NAMED];
+    int64_t huge_pages; /* in bytes */
 } RwRoom;
 
 /* What other tenants leave to our jobs of a named resource. */
@@ -35,7 +36,7 @@ typedef struct {
     uint32_t index; /* in the cluster */
     bool online;
     const char *zone, *network_switch; /* interned, or NULL if unknown */
-    bool drained; /* takes no new jobs */
+    bool drained;                      /* takes no new jobs */
     RwMachine *machine;
     uint32_t threads_per_core; /* the most that any has */
     Rw__Enforcement *enforcement;
@@ -86,7 +87,7 @@ static inline bool rw_node_is_open(const RwNode *node)
 
 static inline RwRoom rw_room_of(const RwNode *node, const Rw__Share *share)
 {
-    RwRoom room = {share->cores, (int64_t)share->memory};
+    RwRoom room = {share->cores, (int64_t)share->memory, .huge_pages = (int64_t)share->huge_pages};
     RW_EACH_FIELD (Rw__Resource, resource, share, resources) {
         int offer = rw_node_find_offer(node, resource->name);
         if (offer >= 0)
@@ -100,6 +101,7 @@ static inline void rw_room_add(RwRoom *room, RwRoom amount, int sign)
 {
     room->cores += sign * amount.cores;
     room->memory += sign * amount.memory;
+    room->huge_pages += sign * amount.huge_pages;
     for (int i = 0; i < RW_MAX_NAMED; i++)
         room->named[i] += sign * amount.named[i];
 }

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/forecast.h"
+#include "coordinator/core/place/account.h"
 
 enum {
     /* What one pass may spend on bringing curves up to date. */
@@ -252,6 +253,8 @@ static Rw__Plan *plan_entered(const RwPass *pass, RwJob *job, GError **error)
     plan->wait_seconds = rw_sizing_choice(&sizing)->wait_seconds;
     plan->decision = rw_explain_decision(job, &sizing, allocation, pass->cluster);
     rw_allocation_list_bindings(allocation, &plan->n_placement, &plan->placement);
+    plan->drawing = rw_account_draw(allocation, pass->cluster, plan->wait_seconds > 0);
+    plan->n_drawing = g_strv_length(plan->drawing);
     if (plan->wait_seconds > 0)
         rw_take_string(&plan->reason, rw_explain_wait(job, pass->cluster, pass->now));
     return plan;

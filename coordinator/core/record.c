@@ -119,6 +119,11 @@ const Rw__Allocation *rw_record_allocation(const Rw__Job *record)
     return record->n_allocations > 0 ? record->allocations[record->n_allocations - 1] : NULL;
 }
 
+int rw_binding_compare(const void *a, const void *b)
+{
+    return (int)(*(Rw__Binding *const *)a)->rank - (int)(*(Rw__Binding *const *)b)->rank;
+}
+
 void rw_allocation_list_bindings(const Rw__Allocation *allocation, size_t *count,
                                  Rw__Binding ***bindings)
 {
@@ -127,12 +132,17 @@ void rw_allocation_list_bindings(const Rw__Allocation *allocation, size_t *count
         RW_EACH_FIELD (Rw__Binding, binding, share, bindings)
             (*bindings)[(*count)++] = rw_message_copy(binding);
     }
+    if (*count > 0)
+        qsort(*bindings, *count, sizeof **bindings, rw_binding_compare);
 }
 
 Rw__Job *rw_record_publish(const Rw__Job *record)
 {
     Rw__Job shown = *record;
     Rw__Command command;
+    Rw__Request request = *record->request;
+    request.traffic = NULL;
+    shown.request = &request;
     shown.n_allocations = 0;
     if (record->command != NULL) {
         command = *record->command;

@@ -15,6 +15,9 @@ const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
 /* A copy that is fit for a reply: with its placement, and without its environment. */
 Rw__Job *rw_record_publish(const Rw__Job *record);
 
-/* Appends copies of the allocation's bindings to a `placement` field. */
+/* Orders an array of pointers to bindings by rank, for qsort. */
+int rw_binding_compare(const void *a, const void *b);
+
+/* Fills a `placement` field with copies of the allocation's bindings, by rank. */
 void rw_allocation_list_bindings(const Rw__Allocation *allocation, size_t *count,
                                  Rw__Binding ***bindings);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "coordinator/core/fit.h"
+#include "coordinator/core/place.h"
 
 /* The slowest rank sets the pace, and one that shares its core runs at half speed. */
 static const double CROWDED_SLOWDOWN = 2;
@@ -50,6 +51,17 @@ static uint32_t count_crowded(const RwCluster *cluster)
     return crowded;
 }
 
+/* A size that needs slow cores or a second zone may be no faster for being larger. */
+static void allow_for_place(RwSizing *sizing, const RwJob *job, const RwCluster *cluster,
+                            const RwOutlook *outlook)
+{
+    if (rw_cluster_is_pool(cluster) || rw_job_request(job)->pods != NULL)
+        return;
+    g_autofree uint32_t *rooms = g_new(uint32_t, cluster->nodes->len);
+    rw_outlook_room(outlook, rw_job_request(job), 0, rooms);
+    rw_place_adjust(job, cluster, rooms, sizing->options, sizing->n_options);
+}
+
 bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster,
                     const RwOutlook *outlook, int64_t allowance, uint32_t wanted)
 {
@@ -69,6 +81,8 @@ bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster
         option->run_seconds =
             rw_job_seconds(job, option->ranks) * (shares_a_core ? CROWDED_SLOWDOWN : 1);
     }
+    if (sizing->n_options > 1 && sizing->options[0].ranks <= room)
+        allow_for_place(sizing, job, cluster, outlook);
     rw_outlook_set_waits(outlook, job, sizing->options, sizing->n_options);
     return sizing->n_options > 0 && isfinite(sizing->options[0].wait_seconds);
 }

@@ -7,6 +7,7 @@
 #include "common/command.h"
 #include "common/error.h"
 #include "common/options.h"
+#include "common/traffic.h"
 #include "tools/cli/print.h"
 
 #define usage_error(error, ...) ((void)rw_fail_usage(error, __VA_ARGS__), NULL)
@@ -68,6 +69,8 @@ static gboolean take_option(const char *flag, const char *value, gpointer data, 
     g_autoptr(GError) cause = NULL;
     if (option != NULL)
         option->parse(job->request, value, &cause);
+    else if (g_str_equal(flag, "--traffic"))
+        RW_REPLACE(job->request->traffic, rw_traffic_load(value, &cause));
     else
         rw_enum_parse(&rw__command__launcher__descriptor, value, (int *)&job->command->launcher,
                       &cause);
@@ -95,7 +98,8 @@ static bool takes_value(const char *flag, const GOptionEntry *options)
         if (flag[1] == '-' ? g_str_equal(flag + 2, options->long_name)
                            : flag[1] == options->short_name)
             return options->arg != G_OPTION_ARG_NONE;
-    return find_option(flag) != NULL || g_str_equal(flag, "--launcher");
+    return find_option(flag) != NULL || g_str_equal(flag, "--launcher") ||
+           g_str_equal(flag, "--traffic");
 }
 
 /* Hands that are used to mpirun and srun type "-np 4" and "-n4", which GOption does not take. */
@@ -119,6 +123,9 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
     static const RwRequestOption launcher = {
         "launcher", 0, "KIND",
         "openmpi, mpich, or none to run PROGRAM once (default: its own MPI)"};
+    /* Not among the request's options, since an annotation must not make anyone read a file. */
+    static const RwRequestOption traffic = {
+        "traffic", 0, "MATRIX.csv", "Bytes that each rank sends to each other (default: learned)"};
     rw_auto Rw__SubmitJobRequest *job = RW_NEW(submit_job_request);
     job->request = RW_NEW(request);
     job->command = RW_NEW(command);
@@ -127,6 +134,7 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
     GOptionGroup *group = g_option_group_new("job", "", "", job, NULL);
     for (const RwRequestOption *option = rw_request_options; option->name != NULL; option++)
         add_job_option(group, option);
+    add_job_option(group, &traffic);
     add_job_option(group, &launcher);
     g_option_context_set_main_group(context, group);
     g_option_context_set_strict_posix(context, TRUE);

@@ -1,8 +1,11 @@
 /* plan. */
+#include <fcntl.h>
+
 #include "common/error.h"
 #include "common/file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/describe.h"
+#include "tools/cli/host_files.h"
 #include "tools/cli/print.h"
 
 bool rw_plan_arguments_parse(RwPlanArguments *arguments, char **argv, GError **error)
@@ -10,6 +13,10 @@ bool rw_plan_arguments_parse(RwPlanArguments *arguments, char **argv, GError **e
     const GOptionEntry options[] = {
         {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &arguments->cluster,
          "Plan for the machines that this YAML file describes", "FILE"},
+        {"hostfile", 0, 0, G_OPTION_ARG_FILENAME, &arguments->host_file,
+         "Write the nodes as a host file for Open MPI", "OUT"},
+        {"rankfile", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rank_file,
+         "Write the nodes and cores as a rank file for Open MPI", "OUT"},
         RW_JSON_OPTION(&arguments->json),
         {NULL},
     };
@@ -21,15 +28,32 @@ void rw_plan_arguments_clear(RwPlanArguments *arguments)
 {
     rw_message_free(arguments->job);
     g_free(arguments->cluster);
+    g_free(arguments->host_file);
+    g_free(arguments->rank_file);
 }
 
-int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan)
+/* Does nothing without a path. */
+static bool save(const Rw__Plan *plan, const char *path, char *(*format)(const Rw__Plan *),
+                 GError **error)
 {
-    if (plan != NULL && arguments->json)
+    if (path == NULL)
+        return true;
+    g_autofree char *text = format(plan);
+    rw_autofd int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return (fd >= 0 && rw_write_all(fd, text, strlen(text))) ||
+           rw_fail_errno(error, "cannot write %s", path);
+}
+
+int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan, GError **error)
+{
+    if (plan == NULL || !save(plan, arguments->host_file, rw_plan_to_host_file, error) ||
+        !save(plan, arguments->rank_file, rw_plan_to_rank_file, error))
+        return RW_EXIT_FAILED;
+    if (arguments->json)
         rw_print_json(rw_json_from_message(plan));
-    else if (plan != NULL)
+    else
         rw_describe_plan(plan);
-    return plan == NULL;
+    return 0;
 }
 
 int rw_cli_go_offline(char **argv, GError **error)
@@ -62,7 +86,7 @@ static int plan(char **argv, GError **error)
     Rw__PlanJobRequest request = RW__PLAN_JOB_REQUEST__INIT;
     request.request = arguments.job->request;
     rw_auto Rw__Plan *reply = client ? rw_client_call(client, "PlanJob", &request, error) : NULL;
-    return rw_plan_print(&arguments, reply);
+    return rw_plan_print(&arguments, reply, error);
 }
 
 const RwCliCommand rw_command_plan = {
@@ -71,7 +95,8 @@ const RwCliCommand rw_command_plan = {
     .summary = "Show the size and cores that a job would get, and change nothing",
     .examples = "  rankwise plan -n 2..16\n"
                 "  rankwise plan -n 2..16 -- ./solver case.in     using its earlier runs\n"
-                "  rankwise plan --cluster site.yaml -n 256 --json\n",
+                "  rankwise plan --cluster site.yaml -n 256 --json\n"
+                "  rankwise plan --cluster site.yaml --traffic cg.csv --rankfile ranks\n",
     .most_operands = INT_MAX,
     .run = plan,
 };

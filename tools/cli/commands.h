@@ -26,7 +26,7 @@ bool rw_cli_complete_job(Rw__SubmitJobRequest *job, GError **error);
 /* What `plan` was asked. Free it with rw_plan_arguments_clear. */
 typedef struct {
     Rw__SubmitJobRequest *job;
-    char *cluster;
+    char *cluster, *host_file, *rank_file;
     gboolean json;
 } RwPlanArguments;
 
@@ -35,7 +35,7 @@ void rw_plan_arguments_clear(RwPlanArguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwPlanArguments, rw_plan_arguments_clear)
 
 /* Prints the plan, which may be NULL, and returns the exit status. */
-int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan);
+int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan, GError **error);
 
 /* Becomes rankwise-offline, which links the core. `argv` starts with the command's name. Returns
  * only on failure. */

@@ -98,5 +98,10 @@ void rw_describe_plan(const Rw__Plan *plan)
     add_decision(facts, plan->decision);
     rw_table_print(facts);
     print_options(plan->decision);
+    RwTable *drawing = rw_table_new("CORES");
+    RW_EACH_FIELD (char, line, plan, drawing)
+        rw_table_add(drawing, "%s", line);
+    putchar('\n');
+    rw_table_print(drawing);
     print_placement(plan->placement, plan->n_placement);
 }

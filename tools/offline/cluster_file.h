@@ -1,4 +1,4 @@
-/* Cluster files: YAML that describes machines to plan for. docs/one-machine.md has the format. */
+/* Cluster files: YAML that describes machines to plan for. docs/placement.md has the format. */
 #pragma once
 #include "coordinator/core/cluster.h"
 

@@ -25,5 +25,5 @@ int rw_offline_plan(char **argv, GError **error)
         return RW_EXIT_FAILED;
     rw_auto Rw__Plan *plan =
         rw_core_plan(core, g_get_user_name(), arguments.job->request, rw_now(), error);
-    return rw_plan_print(&arguments, plan);
+    return rw_plan_print(&arguments, plan, error);
 }

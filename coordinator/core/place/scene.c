@@ -1,0 +1,198 @@
+#include "coordinator/core/place/scene.h"
+
+#include "coordinator/core/fit.h"
+#include "coordinator/core/place/factors.h"
+#include "coordinator/core/place/gauges.h"
+
+static const double TRIAL_GBS = 8;
+/* For a node on which other programs use every core. They compete for caches and for power. */
+static const double TENANT_PENALTY = 0.04;
+static const double CACHE_PENALTY = 0.005, SMT_PENALTY = 0.0005;
+
+static double top_speed(const RwCluster *cluster)
+{
+    double top = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        for (uint32_t kind = 0; kind < node->machine->n_kinds; kind++)
+            top = MAX(top, rw_gauge_speed(node, kind));
+    return top;
+}
+
+/* A node that has not been calibrated is taken to be as fast as any. */
+static void read_pace(RwSite *site, double top)
+{
+    const RwMachine *machine = site->node->machine;
+    for (uint32_t kind = 0; kind < machine->n_kinds; kind++) {
+        double speed = rw_gauge_speed(site->node, kind);
+        site->pace[kind] = speed > 0 ? top / speed : 1 / machine->kinds[kind].speed;
+    }
+}
+
+static void read_busy(RwSite *site)
+{
+    const RwNode *node = site->node;
+    for (int core = 0; node->sample != NULL && core < (int)node->sample->n_cores; core++) {
+        if (rw_node_core_is_busy(node, core) && hwloc_bitmap_isset(site->free, core)) {
+            site->busy = site->busy ?: rw_cpuset_new();
+            hwloc_bitmap_set(site->busy, core);
+        }
+    }
+}
+
+static double penalty_of(const RwSite *site)
+{
+    const RwMachine *machine = site->node->machine;
+    double cores = machine->n_cores;
+    double taken = cores - hwloc_bitmap_weight(site->node->usable) +
+                   (site->busy != NULL ? hwloc_bitmap_weight(site->busy) : 0);
+    double cache_megabytes = (double)machine->cache_bytes / cores / (1 << 20);
+    return TENANT_PENALTY * taken / cores + CACHE_PENALTY / (1 + cache_megabytes) +
+           SMT_PENALTY / MAX(site->node->threads_per_core, 1);
+}
+
+static void read_banks(RwSite *site)
+{
+    const RwMachine *machine = site->node->machine;
+    for (uint32_t domain = 0; domain < machine->n_domains; domain++)
+        site->banks[domain] = (RwBank){
+            .capacity = rw_gauge_bandwidth(site->node, domain),
+            .others = rw_gauge_bandwidth_used(site->node, domain).others,
+            .huge_pages = (int64_t)machine->domains[domain].huge_pages,
+        };
+}
+
+static void add_tenant(RwSite *site, const Rw__Share *share, RwAppetite appetite)
+{
+    for (uint32_t domain = 0; domain < site->node->machine->n_domains; domain++) {
+        uint32_t cores = rw_share_cores_in(share, domain);
+        site->banks[domain].own += cores * appetite.gbs;
+        site->banks[domain].own_cores += cores;
+        site->banks[domain].huge_pages -=
+            (int64_t)(share->huge_pages / MAX(share->cores, 1) * cores);
+    }
+}
+
+/* Counters see what a job gets, and the model what it wants. The larger is nearer the truth. */
+static void add_tenants(RwScene *scene)
+{
+    const RwCluster *cluster = scene->cluster;
+    g_autofree RwSite **by_node = g_new0(RwSite *, cluster->nodes->len);
+    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++)
+        by_node[site->node->index] = site;
+    RW_EACH (RwJob, job, cluster->holders) {
+        RwAppetite appetite = rw_habits_appetite(cluster->model, rw_job_request(job));
+        RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
+            const RwNode *node = rw_cluster_find(cluster, share->node);
+            if (node != NULL && by_node[node->index] != NULL)
+                add_tenant(by_node[node->index], share, appetite);
+        }
+    }
+    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++)
+        for (uint32_t i = 0; i < site->node->machine->n_domains; i++)
+            if (site->banks[i].own_cores > 0)
+                site->banks[i].own =
+                    MAX(site->banks[i].own, rw_gauge_bandwidth_used(site->node, i).own);
+}
+
+static bool has_gpu(const RwMachine *machine)
+{
+    for (uint32_t i = 0; i < machine->n_domains; i++)
+        if (machine->domains[i].gpus > 0)
+            return true;
+    return false;
+}
+
+void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *cluster,
+                   const uint32_t *rooms)
+{
+    *scene = (RwScene){request, cluster, rw_habits_appetite(cluster->model, request)};
+    scene->sites = g_new(RwSite, cluster->nodes->len);
+    size_t n_banks = 0;
+    RW_EACH (RwNode, node, cluster->nodes) {
+        uint32_t room =
+            rooms != NULL ? rooms[node->index] : rw_fit_ranks(request, node, node->capacity);
+        if (room == 0)
+            continue;
+        scene->sites[scene->n_sites++] =
+            (RwSite){node, room, rooms != NULL ? node->idle : node->usable};
+        n_banks += node->machine->n_domains;
+    }
+
+    double top = top_speed(cluster);
+    RwBank *banks = scene->banks = g_new(RwBank, n_banks);
+    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++) {
+        site->banks = banks;
+        banks += site->node->machine->n_domains;
+        read_banks(site);
+        read_pace(site, top);
+        read_busy(site);
+        site->penalty = penalty_of(site);
+        site->lacks_gpu =
+            request->near == RW__REQUEST__DEVICE__GPU && !has_gpu(site->node->machine);
+    }
+    if (rooms != NULL)
+        add_tenants(scene);
+}
+
+void rw_scene_clear(RwScene *scene)
+{
+    for (uint32_t i = 0; i < scene->n_sites; i++)
+        hwloc_bitmap_free(scene->sites[i].busy);
+    g_free(scene->sites);
+    g_free(scene->banks);
+}
+
+double rw_scene_appetite(const RwScene *scene)
+{
+    return scene->appetite.on_trial ? TRIAL_GBS : scene->appetite.gbs;
+}
+
+bool rw_scene_wants_bandwidth(const RwScene *scene, double load)
+{
+    return scene->request->layout == RW__REQUEST__LAYOUT__AUTO && load > 1 &&
+           (scene->appetite.known || scene->appetite.on_trial);
+}
+
+void rw_site_offer(const RwSite *site, RwBand band, RwCpuSet *cores)
+{
+    const RwMachine *machine = site->node->machine;
+    hwloc_bitmap_copy(cores, site->free);
+    for (uint32_t kind = 0; kind < machine->n_kinds; kind++)
+        if (site->pace[kind] < band.fastest || site->pace[kind] > band.slowest)
+            hwloc_bitmap_andnot(cores, cores, machine->kinds[kind].cores);
+    if (site->busy != NULL && !band.with_busy)
+        hwloc_bitmap_andnot(cores, cores, site->busy);
+}
+
+void rw_strain_add(RwStrain *strain, const RwBank *bank, double appetite, double cores)
+{
+    if (cores <= 0)
+        return;
+    double before = (bank->others + bank->own) / bank->capacity;
+    double load = before + cores * appetite / bank->capacity;
+    RwStrain more = {load, rw_contention(appetite, load), 0, cores};
+    if (bank->own_cores > 0) {
+        double theirs = bank->own / bank->own_cores;
+        more.harm =
+            bank->own_cores * (rw_contention(theirs, load) / rw_contention(theirs, before) - 1);
+    }
+    rw_strain_merge(strain, more);
+}
+
+void rw_strain_merge(RwStrain *strain, RwStrain more)
+{
+    strain->load = MAX(strain->load, more.load);
+    strain->contention = MAX(strain->contention, more.contention);
+    strain->harm += more.harm;
+    strain->cores += more.cores;
+}
+
+double rw_strain_cost(RwStrain strain)
+{
+    return strain.contention * (1 + strain.harm / MAX(strain.cores, 1));
+}
+
+double rw_strain_penalty(RwStrain strain)
+{
+    return floor(100 * log(rw_strain_cost(strain))) / 100;
+}
