@@ -1,8 +1,15 @@
+import importlib
+import json
 import os
 import subprocess
+import sys
+import urllib.error
+import urllib.request
 from pathlib import Path
 
+import grpc
 import pytest
+from google.protobuf import symbol_database
 
 from support.jobs import cpu_set
 from support.paths import ROOT
@@ -32,3 +39,48 @@ def mpich_probe(tmp_path_factory):
     source = ROOT / "tests/programs/probe.c"
     subprocess.run(["mpicc.mpich", source, "-o", program, "-lnuma"], check=True)
     return program
+
+
+@pytest.fixture
+def rest(rankwise):
+    address = rankwise.json("up")["rest_address"]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def call(path, body=None, token=None, headers=None):
+        token = (rankwise.home / "token").read_text() if token is None else token
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
+        headers = {"Authorization": f"Bearer {token}", **(headers or {})}
+        request = urllib.request.Request(address + path, data, headers)
+        try:
+            with opener.open(request) as reply:
+                return reply.status, json.load(reply)
+        except urllib.error.HTTPError as reply:
+            return reply.code, json.load(reply)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def messages(tmp_path_factory):
+    out = tmp_path_factory.mktemp("python")
+    protos = [*ROOT.glob("proto/rankwise/v1/*.proto"), "protobuf-c/protobuf-c.proto"]
+    protoc = ["protoc", "-I", ROOT / "proto", "-I/usr/include", f"--python_out={out}"]
+    subprocess.run([*protoc, *protos], check=True)
+    sys.path.insert(0, str(out))
+    return [importlib.import_module(f"rankwise.v1.{name}_pb2") for name in ("admin", "model")]
+
+
+@pytest.fixture
+def call_grpc(rankwise, messages):
+    address = rankwise.json("up")["grpc_address"]
+    methods = messages[0].DESCRIPTOR.services_by_name["Admin"].methods_by_name
+
+    def call(method, request, token=None):
+        token = (rankwise.home / "token").read_text() if token is None else token
+        reply = symbol_database.Default().GetSymbol(methods[method].output_type.full_name)
+        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+            stub = channel.unary_unary(f"/rankwise.v1.Admin/{method}")
+            metadata = [("authorization", f"Bearer {token}")]
+            return reply.FromString(stub(request.SerializeToString(), metadata=metadata))
+
+    return call

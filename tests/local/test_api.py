@@ -1,34 +1,7 @@
 """The admin service over REST and gRPC, through clients that are not ours."""
 
-import importlib
-import json
-import subprocess
-import sys
-import urllib.error
-import urllib.request
-
 import grpc
 import pytest
-
-from support.paths import ROOT
-
-
-@pytest.fixture
-def rest(rankwise):
-    address = rankwise.json("up")["rest_address"]
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def call(path, body=None, token=None):
-        token = (rankwise.home / "token").read_text() if token is None else token
-        data = json.dumps(body).encode() if isinstance(body, dict) else body
-        request = urllib.request.Request(address + path, data, {"Authorization": f"Bearer {token}"})
-        try:
-            with opener.open(request) as reply:
-                return reply.status, json.load(reply)
-        except urllib.error.HTTPError as reply:
-            return reply.code, json.load(reply)
-
-    return call
 
 
 def echo(folder, **request):
@@ -68,33 +41,14 @@ def test_rest_needs_the_token(rest, tmp_path):
         assert rest("/v1/jobs", echo(tmp_path), token=token)[0] == 401
 
 
-@pytest.fixture(scope="module")
-def messages(tmp_path_factory):
-    out = tmp_path_factory.mktemp("python")
-    protos = [*ROOT.glob("proto/rankwise/v1/*.proto"), "protobuf-c/protobuf-c.proto"]
-    protoc = ["protoc", "-I", ROOT / "proto", "-I/usr/include", f"--python_out={out}"]
-    subprocess.run([*protoc, *protos], check=True)
-    sys.path.insert(0, str(out))
-    return [importlib.import_module(f"rankwise.v1.{name}_pb2") for name in ("admin", "model")]
-
-
-def test_a_job_over_grpc(rankwise, messages, tmp_path):
+def test_a_job_over_grpc(call_grpc, messages, tmp_path):
     admin, model = messages
-    address = rankwise.json("up")["grpc_address"]
-    token = (rankwise.home / "token").read_text()
-
-    def call(method, request, token=token):
-        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-            stub = channel.unary_unary(f"/rankwise.v1.Admin/{method}")
-            metadata = [("authorization", f"Bearer {token}")]
-            return model.Job.FromString(stub(request.SerializeToString(), metadata=metadata))
-
     command = model.Command(arguments=[b"sh", b"-c", b"exit 3"], directory=bytes(tmp_path))
-    job = call("SubmitJob", admin.SubmitJobRequest(command=command))
-    ended = call("WaitJob", admin.WaitJobRequest(id=job.id))
+    job = call_grpc("SubmitJob", admin.SubmitJobRequest(command=command))
+    ended = call_grpc("WaitJob", admin.WaitJobRequest(id=job.id))
     assert (ended.state, ended.exit_code, ended.ranks) == (model.Job.FAILED, 3, 2)
 
-    for given, code in [(token, grpc.StatusCode.NOT_FOUND), ("x", grpc.StatusCode.UNAUTHENTICATED)]:
+    for given, code in [(None, grpc.StatusCode.NOT_FOUND), ("x", grpc.StatusCode.UNAUTHENTICATED)]:
         with pytest.raises(grpc.RpcError) as refusal:
-            call("GetJob", admin.JobRef(id="9"), given)
+            call_grpc("GetJob", admin.JobRef(id="9"), given)
         assert refusal.value.code() == code
