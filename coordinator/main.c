@@ -2,6 +2,7 @@
 #include "common/daemon.h"
 #include "common/error.h"
 #include "common/home.h"
+#include "common/owners.h"
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
@@ -9,11 +10,15 @@
 typedef struct {
     int grpc_port, rest_port;
     int demo_nodes, demo_jobs;
+    RwOwnerOptions owners;
 } Settings;
 
 static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner,
                         GError **error)
 {
+    if (!rw_owners_configure(rw_core_owners(rw_engine_core(engine)), settings->owners.cores,
+                             settings->owners.shares, error))
+        return false;
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(RwAdmin) admin = rw_admin_new(engine, runner, loop);
     admin->status->simulated = settings->demo_nodes > 0;
@@ -76,6 +81,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
         {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Simulate a cluster", "N"},
         {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs, "Its waiting jobs", "N"},
+        RW_OWNER_OPTIONS(&settings.owners),
         {NULL},
     };
     g_autoptr(GError) error = NULL;

@@ -80,7 +80,7 @@ static void set_default_limit(gpointer name G_GNUC_UNUSED, gpointer value, gpoin
         entry->owner.max_cores = ((RwOwners *)data)->max_cores;
 }
 
-bool rw_owners_set_cores(RwOwners *owners, const char *setting, GError **error)
+static bool set_cores(RwOwners *owners, const char *setting, GError **error)
 {
     Entry *entry = NULL;
     uint32_t cores = 0;
@@ -96,7 +96,7 @@ bool rw_owners_set_cores(RwOwners *owners, const char *setting, GError **error)
     return true;
 }
 
-bool rw_owners_set_share(RwOwners *owners, const char *setting, GError **error)
+static bool set_share(RwOwners *owners, const char *setting, GError **error)
 {
     Entry *entry = NULL;
     uint32_t share = 0;
@@ -106,6 +106,24 @@ bool rw_owners_set_share(RwOwners *owners, const char *setting, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "'%s' names no owner, as alice=2 does", setting);
     entry->owner.share = share;
     return true;
+}
+
+static bool set_each(RwOwners *owners, const char *list,
+                     bool (*set)(RwOwners *, const char *, GError **), GError **error)
+{
+    g_auto(GStrv) settings = g_strsplit(list ?: "", ",", -1);
+    for (char **setting = settings; *setting != NULL; setting++)
+        if (!set(owners, g_strstrip(*setting), error))
+            return false;
+    return true;
+}
+
+bool rw_owners_configure(RwOwners *owners, const char *cores, const char *shares, GError **error)
+{
+    return (set_each(owners, cores, set_cores, error) ||
+            rw_fail_within(error, "--owner-cores: ")) &&
+           (set_each(owners, shares, set_share, error) ||
+            rw_fail_within(error, "--owner-shares: "));
 }
 
 static double decay(double from, double to)

@@ -23,10 +23,9 @@ void rw_owners_free(RwOwners *owners);
 /* Adds the owner if it is new. */
 RwOwner *rw_owners_get(RwOwners *owners, const char *name);
 
-/* "alice=64" sets one owner's limit, and "64" that of all who have none of their own. */
-bool rw_owners_set_cores(RwOwners *owners, const char *setting, GError **error);
-/* "alice=2" gives an owner twice the share of the others. */
-bool rw_owners_set_share(RwOwners *owners, const char *setting, GError **error);
+/* Both are lists, or NULL. In `cores`, "64,alice=128" limits alice to 128 and everyone else to 64.
+ * In `shares`, "alice=2" gives her twice the share of the others. */
+bool rw_owners_configure(RwOwners *owners, const char *cores, const char *shares, GError **error);
 
 /* Core-seconds, which count for less as time passes. A charge may be negative: a refund. */
 double rw_owner_usage(const RwOwner *owner, double now);

@@ -36,6 +36,7 @@ static int up(char **argv, GError **error)
         {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
+        RW_OWNER_OPTIONS(&settings.owners),
         {"demo", 0, 0, G_OPTION_ARG_NONE, &demo, "Simulate a busy cluster, and run nothing"},
         {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Default: 24", "N"},
         {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs,
@@ -46,7 +47,8 @@ static int up(char **argv, GError **error)
     g_autofree char *home = rw_home_path();
     if (!rw_cli_parse(&rw_command_up, argv, options, error) || !settle_demo(&settings, demo, error))
         return RW_EXIT_FAILED;
-    if ((settings.rest_port || settings.grpc_port || settings.cgroup || settings.demo_nodes) &&
+    if ((settings.rest_port || settings.grpc_port || settings.cgroup || settings.owners.cores ||
+         settings.owners.shares || settings.demo_nodes) &&
         rw_daemons_check_up(home, NULL))
         return rw_fail(error, RW_ERROR_REFUSED,
                        "rankwise is already up; stop it to change options");

@@ -68,6 +68,10 @@ static bool write_up_file(const char *home, const RwUpSettings *settings, GError
         g_key_file_set_integer(file, "coordinator", "demo-nodes", settings->demo_nodes);
         g_key_file_set_integer(file, "coordinator", "demo-jobs", settings->demo_jobs);
     }
+    if (settings->owners.cores != NULL)
+        g_key_file_set_string(file, "coordinator", "owner-cores", settings->owners.cores);
+    if (settings->owners.shares != NULL)
+        g_key_file_set_string(file, "coordinator", "owner-shares", settings->owners.shares);
     g_key_file_set_string(file, "agent", "node", g_get_host_name());
     if (settings->cgroup != NULL) {
         g_autofree char *cgroup = g_canonicalize_filename(settings->cgroup, NULL);

@@ -4,11 +4,13 @@
  * command replaces a daemon that has died. */
 #pragma once
 #include "common/message.h"
+#include "common/owners.h"
 
 typedef struct {
     int rest_port, grpc_port;  /* 0 for any */
     char *cgroup;              /* or NULL */
     int demo_nodes, demo_jobs; /* with nodes, the coordinator simulates them, and has no agent */
+    RwOwnerOptions owners;
 } RwUpSettings;
 
 /* These return once both daemons are ready. `settings` may be NULL, and counts only from cold. */

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/options.h"
+#include "common/owners.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
 #include "tools/offline/cluster_file.h"
@@ -13,6 +14,7 @@
 typedef struct {
     const char *workload;
     char *cores, *cluster, *policy, *schedule, *html;
+    RwOwnerOptions owners;
     RwAssumptions assumptions;
     gboolean json;
 } Arguments;
@@ -20,6 +22,8 @@ typedef struct {
 static void arguments_clear(Arguments *arguments)
 {
     g_free(arguments->cores);
+    g_free(arguments->owners.cores);
+    g_free(arguments->owners.shares);
     g_free(arguments->cluster);
     g_free(arguments->policy);
     g_free(arguments->schedule);
@@ -60,6 +64,7 @@ static bool parse(Arguments *arguments, char **argv, GError **error)
          "Those take 1/N to N times their logged size (default: 4)", "N"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &arguments->assumptions.seed,
          "For drawing their scaling curves (default: 1)", "N"},
+        RW_OWNER_OPTIONS(&arguments->owners),
         RW_JSON_OPTION(&arguments->json),
         {NULL},
     };
@@ -162,7 +167,9 @@ int rw_offline_simulate(char **argv, GError **error)
     g_autoptr(RwWorkload) workload = rw_workload_read(arguments.workload, error);
     g_autoptr(RwCore) core = rw_core_new(0);
     RwCluster *cluster = rw_core_cluster(core);
-    if (workload == NULL || !add_nodes(cluster, &arguments, workload->logged_cores, error))
+    if (workload == NULL || !add_nodes(cluster, &arguments, workload->logged_cores, error) ||
+        !rw_owners_configure(rw_core_owners(core), arguments.owners.cores, arguments.owners.shares,
+                             error))
         return RW_EXIT_FAILED;
 
     g_autoptr(GPtrArray) scores = g_ptr_array_new_with_free_func((GDestroyNotify)rw_score_free);

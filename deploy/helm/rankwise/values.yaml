@@ -21,6 +21,11 @@ namedOnly: false
 # Ends the names in host files, such as "cluster.local". Without it they end in ".svc".
 clusterDomain: ""
 
+# The most cores that each namespace's jobs may hold, such as "64,research=128". Default: no limit.
+ownerCores: ""
+# Weights for fair share between namespaces, such as "research=2". Default: 1 each.
+ownerShares: ""
+
 crd:
   # Install the MPIJob CRD if the cluster has none. It is never replaced or removed.
   install: true

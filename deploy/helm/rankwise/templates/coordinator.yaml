@@ -33,6 +33,12 @@ spec:
             {{- with .Values.clusterDomain }}
             - --cluster-domain={{ . }}
             {{- end }}
+            {{- with .Values.ownerCores }}
+            - {{ printf "--owner-cores=%v" . | quote }}
+            {{- end }}
+            {{- with .Values.ownerShares }}
+            - {{ printf "--owner-shares=%v" . | quote }}
+            {{- end }}
           env:
             - {name: RANKWISE_HOME, value: /var/lib/rankwise/state}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
