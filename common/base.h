@@ -31,3 +31,11 @@ static inline const char *rw_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
 }
+
+/* The text that is encoded, up to its first NUL. */
+static inline char *rw_base64_text(const char *encoded)
+{
+    gsize size;
+    g_autofree char *data = (char *)g_base64_decode(encoded, &size);
+    return g_strndup(data, size);
+}

@@ -160,6 +160,15 @@ void *rw_field_add(ProtobufCMessage *message, const ProtobufCFieldDescriptor *fi
     return memset(*items + (*count - 1) * value_size(field), 0, value_size(field));
 }
 
+char **rw_string_field(void *message, const char *name)
+{
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(
+        ((ProtobufCMessage *)message)->descriptor, name);
+    bool found = field != NULL && field->type == PROTOBUF_C_TYPE_STRING &&
+                 field->label != PROTOBUF_C_LABEL_REPEATED;
+    return found ? G_STRUCT_MEMBER_P(message, field->offset) : NULL;
+}
+
 const char *rw_enum_name(const ProtobufCEnumDescriptor *type, int value)
 {
     const ProtobufCEnumValue *found = protobuf_c_enum_descriptor_get_value(type, value);

@@ -67,6 +67,8 @@ const void *rw_field_value(const ProtobufCMessage *message, const ProtobufCField
                            size_t index);
 /* Marks a value as present, appending if the field is repeated, and returns where to store it. */
 void *rw_field_add(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field);
+/* Where the string of this name is stored, or NULL if the message has no such field. */
+char **rw_string_field(void *message, const char *name);
 
 /* An enum value's name in lower case, or "unknown". The string lives for ever. */
 const char *rw_enum_name(const ProtobufCEnumDescriptor *type, int value);

@@ -7,6 +7,8 @@ rw_library(rw_offline offline rw_simulate PkgConfig::yaml)
 add_executable(rankwise-offline offline/main.c)
 target_link_libraries(rankwise-offline PRIVATE rw_offline)
 
+rw_program(kubectl-rankwise kubectl rw_cli rw_api rw_kube rw_tls)
+
 rw_program(rankwise-shim shim)
 # The sanitizers cannot link statically.
 target_compile_options(rankwise-shim PRIVATE -fno-sanitize=all)

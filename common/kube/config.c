@@ -30,9 +30,7 @@ static bool read_pem(const json_t *object, const char *key, char **pem, GError *
     g_autofree char *data_key = g_strconcat(key, "-data", NULL);
     const char *encoded = RW_TEXT_AT(object, data_key), *path = RW_TEXT_AT(object, key);
     if (*encoded != '\0') {
-        gsize size;
-        g_autofree char *data = (char *)g_base64_decode(encoded, &size);
-        *pem = g_strndup(data, size);
+        *pem = rw_base64_text(encoded);
         return true;
     }
     return *path == '\0' || (*pem = rw_file_read(path, NULL, error)) != NULL;

@@ -43,12 +43,19 @@ static void finish_call(RwKubeRequest *request, json_t *status, const GError *er
     }
 }
 
-void rw_kube_call(RwKube *kube, RwKubeVerb verb, const char *path, const json_t *body,
-                  RwKubeDone done, void *data)
+void rw_kube_call_with_header(RwKube *kube, RwKubeVerb verb, const char *path, const char *header,
+                              const json_t *body, RwKubeDone done, void *data)
 {
     static const RwKubeRequestKind kind = {finish_call};
     char *text = body != NULL ? json_dumps(body, JSON_COMPACT) : NULL;
-    rw_kube_submit(kube, &(RwKubeRequest){&kind, verb, g_strdup(path), text, data, done});
+    rw_kube_submit(kube, &(RwKubeRequest){&kind, verb, g_strdup(path), text, data, done,
+                                          .header = g_strdup(header)});
+}
+
+void rw_kube_call(RwKube *kube, RwKubeVerb verb, const char *path, const json_t *body,
+                  RwKubeDone done, void *data)
+{
+    rw_kube_call_with_header(kube, verb, path, NULL, body, done, data);
 }
 
 static void finish_read(RwKubeRequest *request, json_t *status G_GNUC_UNUSED, const GError *error)
@@ -110,25 +117,25 @@ void rw_kube_list(RwKube *kube, const char *path, RwKubeDone done, void *data)
                  &(RwKubeRequest){.data = data, done, .collection = (char *)path}, json_array());
 }
 
-typedef struct {
-    json_t *reply;
-    GError *error;
-} Outcome;
-
-static void keep_outcome(json_t *reply, const GError *error, void *data)
+void rw_kube_keep_outcome(json_t *reply, const GError *error, void *outcome)
 {
-    *(Outcome *)data =
-        error != NULL ? (Outcome){NULL, g_error_copy(error)} : (Outcome){json_incref(reply)};
+    *(RwKubeOutcome *)outcome = error != NULL ? (RwKubeOutcome){NULL, g_error_copy(error)}
+                                              : (RwKubeOutcome){json_incref(reply)};
+}
+
+json_t *rw_kube_await(RwKubeOutcome *outcome, GError **error)
+{
+    while (outcome->reply == NULL && outcome->error == NULL)
+        g_main_context_iteration(NULL, TRUE);
+    if (outcome->error != NULL)
+        g_propagate_error(error, outcome->error);
+    return outcome->reply;
 }
 
 json_t *rw_kube_call_sync(RwKube *kube, RwKubeVerb verb, const char *path, const json_t *body,
                           GError **error)
 {
-    Outcome outcome = {0};
-    rw_kube_call(kube, verb, path, body, keep_outcome, &outcome);
-    while (outcome.reply == NULL && outcome.error == NULL)
-        g_main_context_iteration(NULL, TRUE);
-    if (outcome.error != NULL)
-        g_propagate_error(error, outcome.error);
-    return outcome.reply;
+    RwKubeOutcome outcome = {0};
+    rw_kube_call(kube, verb, path, body, rw_kube_keep_outcome, &outcome);
+    return rw_kube_await(&outcome, error);
 }

@@ -43,6 +43,10 @@ typedef void (*RwKubeDone)(json_t *reply, const GError *error, void *data);
 void rw_kube_call(RwKube *kube, RwKubeVerb verb, const char *path, const json_t *body,
                   RwKubeDone done, void *data);
 
+/* Likewise, with a header line of the caller's. */
+void rw_kube_call_with_header(RwKube *kube, RwKubeVerb verb, const char *path, const char *header,
+                              const json_t *body, RwKubeDone done, void *data);
+
 /* Gets a collection page by page. The reply is one list, with every item. */
 void rw_kube_list(RwKube *kube, const char *path, RwKubeDone done, void *data);
 
@@ -56,3 +60,12 @@ void rw_kube_cancel(RwKube *kube, const void *data);
 /* For start-up and for commands: runs the main context until the reply has come. */
 json_t *rw_kube_call_sync(RwKube *kube, RwKubeVerb verb, const char *path, const json_t *body,
                           GError **error);
+
+/* The parts of that: an RwKubeDone whose data is a zeroed outcome, and the wait for it. */
+typedef struct {
+    json_t *reply;
+    GError *error;
+} RwKubeOutcome;
+
+void rw_kube_keep_outcome(json_t *reply, const GError *error, void *outcome);
+json_t *rw_kube_await(RwKubeOutcome *outcome, GError **error);

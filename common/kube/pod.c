@@ -6,9 +6,8 @@
 
 #include "common/error.h"
 
-#define PROBE_PORT "8081"
-
 enum {
+    PROBE_PORT = 8081,
     /* Past this many connections that have not spoken, the oldest is dropped. */
     MOST_CALLERS = 16
 };
@@ -78,26 +77,29 @@ static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED
     return G_SOURCE_CONTINUE;
 }
 
-static int listen_for_probes(void)
+int rw_pod_listen(int port, GError **error)
 {
     struct addrinfo *address;
-    if (getaddrinfo(pod_host(), PROBE_PORT, &(struct addrinfo){AI_NUMERICHOST}, &address) != 0)
+    g_autofree char *service = g_strdup_printf("%d", port);
+    if (getaddrinfo(pod_host(), service, &(struct addrinfo){AI_NUMERICHOST}, &address) != 0) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "POD_IP: '%s' is no address", pod_host());
         return -1;
+    }
     rw_autofd int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     bool listening =
         fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, MOST_CALLERS) == 0;
+        bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0;
+    if (!listening)
+        rw_set_errno_error(error, "cannot listen on %s port %d", pod_host(), port);
     freeaddrinfo(address);
     return listening ? g_steal_fd(&fd) : -1;
 }
 
 RwProbes *rw_probes_new(const bool *ready, GError **error)
 {
-    int listener = listen_for_probes();
-    if (listener < 0) {
-        rw_set_errno_error(error, "cannot listen for probes on %s port " PROBE_PORT, pod_host());
+    int listener = rw_pod_listen(PROBE_PORT, error);
+    if (listener < 0)
         return NULL;
-    }
     RwProbes *probes = g_new(RwProbes, 1);
     *probes = (RwProbes){ready, listener, g_unix_fd_add(listener, G_IO_IN, on_connection, probes),
                          g_ptr_array_new_with_free_func(caller_free)};

@@ -10,6 +10,8 @@
 
 /* "HOST:PORT" at the address in POD_IP, or on loopback outside a pod. */
 char *rw_pod_address(int port);
+/* A socket that listens there, or -1. */
+int rw_pod_listen(int port, GError **error);
 
 /* Watches one object of a core kind in the pod's own namespace. */
 RwKubeWatch *rw_pod_watch(RwKube *kube, const char *plural, const char *name,

@@ -101,6 +101,8 @@ bool rw_kube_prepare(RwKubeRequest *request, GError **error)
         add_header(request, "Expect:", "");
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
     }
+    if (request->header != NULL)
+        add_header(request, request->header, "");
     add_header(request, "Accept: ", "application/json, */*");
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, verbs[request->verb].method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, request->headers);

@@ -75,6 +75,7 @@ static void request_free(RwKubeRequest *request)
     g_string_free(request->reply, TRUE);
     json_decref(request->items);
     g_free(request->collection);
+    g_free(request->header);
     g_free(request->path);
     g_free(request->body);
     g_free(request);

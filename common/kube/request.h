@@ -34,6 +34,7 @@ struct RwKubeRequest {
     void *data;
     RwKubeDone done;
     RwKubeRead read;
+    char *header;
     char *collection; /* of a list, with the items so far */
     json_t *items;
 

@@ -25,6 +25,8 @@ void rw_call_clear(RwCall *call)
     g_clear_handle_id(&call->timer, g_source_remove);
     g_clear_pointer(&call->jobs, g_ptr_array_unref);
     rw_message_clear(&call->request);
+    if (call->ticket != NULL)
+        call->ticket_free(g_steal_pointer(&call->ticket));
     call->admin = NULL;
 }
 

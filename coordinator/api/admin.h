@@ -37,6 +37,8 @@ struct RwCall {
     bool timed_out;
     guint timer;
     GPtrArray *jobs; /* of the IDs that it acted on */
+    void *ticket;    /* a guard's state, freed with the call */
+    GDestroyNotify ticket_free;
 };
 
 struct RwAdmin {

@@ -11,6 +11,8 @@
 
 enum {
     MAX_BODY_BYTES = 8 << 20,
+    /* A guard checks the caller only once the body is here. */
+    MAX_GUARDED_BODY_BYTES = 1 << 20,
     IDLE_SECONDS = 120,
 };
 
@@ -21,6 +23,7 @@ struct RwRestApi {
     guint watch, timer;
     GHashTable *suspended; /* a set of Exchange */
     RwAccess *page;        /* the dashboard's token; only on loopback */
+    RwGuard *guard;        /* in a cluster, in place of the service and both tokens */
 };
 
 typedef struct {
@@ -32,6 +35,7 @@ typedef struct {
     char *response;
     unsigned status;
     const RwAsset *asset; /* in place of a call */
+    bool packed;
 } Exchange;
 
 static gboolean on_timer(gpointer data);
@@ -77,16 +81,21 @@ static char *format(const Exchange *exchange, const json_t *json)
     return rw_json_format(json);
 }
 
+static json_t *encode(const Exchange *exchange, const void *reply)
+{
+    if (!exchange->packed)
+        return rw_json_from_message(reply);
+    g_autoptr(GBytes) packed = rw_message_pack(reply);
+    return rw_wire_wrap(packed);
+}
+
 static void answer(RwCall *call, const void *reply, const GError *error)
 {
     Exchange *exchange = (Exchange *)call;
-    g_autofree char *text = error != NULL ? g_utf8_make_valid(error->message, -1) : NULL;
-    g_autoptr(json_t) json = reply != NULL
-                                 ? rw_json_from_message(reply)
-                                 : json_pack("{siss}", "code", rw_error_code(error), "error", text);
+    g_autoptr(json_t) json = reply != NULL ? encode(exchange, reply) : rw_wire_error(error);
     g_autofree char *formatted = format(exchange, json);
     exchange->response = g_strconcat(formatted, "\n", NULL);
-    exchange->status = reply != NULL ? MHD_HTTP_OK : rw_route_http_status(error);
+    exchange->status = reply != NULL ? MHD_HTTP_OK : rw_wire_status(error);
     if (g_hash_table_remove(exchange->api->suspended, exchange)) {
         MHD_resume_connection(exchange->connection);
         run_after(exchange->api, 0);
@@ -98,16 +107,7 @@ static enum MHD_Result respond(Exchange *exchange)
     const char *text = exchange->response;
     RwAsset body = text != NULL ? (RwAsset){NULL, "application/json", text, text + strlen(text)}
                                 : *exchange->asset;
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        (size_t)(body.end - body.start), (void *)body.start, MHD_RESPMEM_PERSISTENT);
-    MHD_add_response_header(response, "Content-Type", body.type);
-    for (size_t i = 0; rw_site_headers[i][0] != NULL; i++)
-        MHD_add_response_header(response, rw_site_headers[i][0], rw_site_headers[i][1]);
-    if (exchange->status == MHD_HTTP_UNAUTHORIZED)
-        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    enum MHD_Result result = MHD_queue_response(exchange->connection, exchange->status, response);
-    MHD_destroy_response(response);
-    return result;
+    return rw_site_respond(exchange->connection, exchange->status, &body);
 }
 
 static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -119,26 +119,38 @@ static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind G
     return MHD_YES;
 }
 
-static bool check_length(size_t length, GError **error)
+static bool check_length(const RwRestApi *api, size_t length, GError **error)
 {
-    return length <= MAX_BODY_BYTES ||
-           rw_fail(error, RW_ERROR_INVALID, "the body is over %d MiB", MAX_BODY_BYTES >> 20);
+    size_t most = api->guard != NULL ? MAX_GUARDED_BODY_BYTES : MAX_BODY_BYTES;
+    return length <= most ||
+           rw_fail(error, RW_ERROR_INVALID, "the body is over %zu MiB", most >> 20);
+}
+
+static bool find_method(Exchange *exchange, const char *verb, const char *path, GError **error)
+{
+    size_t length = g_ascii_strtoull(header(exchange, "Content-Length") ?: "0", NULL, 10);
+    if (!check_length(exchange->api, length, error))
+        return false;
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              exchange->parameters);
+    exchange->packed = g_str_equal(verb, "POST") && g_str_has_prefix(path, RW_PACKED_ROUTE);
+    exchange->call.method = exchange->packed
+                                ? rw_admin_find_method(path + strlen(RW_PACKED_ROUTE), error)
+                                : rw_route_find(verb, path, exchange->parameters, error);
+    return exchange->call.method != NULL;
 }
 
 static bool take_call(Exchange *exchange, const char *verb, const char *path, GError **error)
 {
     const RwRestApi *api = exchange->api;
     RwCall *call = &exchange->call;
+    if (api->guard != NULL)
+        return find_method(exchange, verb, path, error);
     const char *credential = header(exchange, "Authorization");
     const char *page_user = rw_access_identify(api->page, credential, NULL);
     call->user = page_user ?: rw_access_identify(api->access, credential, error);
-    if (call->user == NULL ||
-        !check_length(g_ascii_strtoull(header(exchange, "Content-Length") ?: "0", NULL, 10), error))
-        return false;
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
-                              exchange->parameters);
-    call->method = rw_route_find(verb, path, exchange->parameters, error);
-    return call->method != NULL && (page_user == NULL || rw_site_may_call(call->method, error));
+    return call->user != NULL && find_method(exchange, verb, path, error) &&
+           (page_user == NULL || rw_site_may_call(call->method, error));
 }
 
 /* Runs before any of the body is read. */
@@ -156,12 +168,18 @@ static bool take_headers(Exchange *exchange, const char *verb, const char *path,
 static bool begin(Exchange *exchange, GError **error)
 {
     RwCall *call = &exchange->call;
-    if (!check_length(exchange->body->len, error))
+    if (!check_length(exchange->api, exchange->body->len, error))
         return false;
-    call->request = rw_route_request(call->method, exchange->body, exchange->parameters, error);
+    call->request = exchange->packed ? rw_route_packed_request(call->method, exchange->body, error)
+                                     : rw_route_request(call->method, exchange->body,
+                                                        exchange->parameters, error);
     if (call->request == NULL)
         return false;
-    rw_admin_begin(exchange->api->admin, call);
+    RwGuard *guard = exchange->api->guard;
+    if (guard != NULL)
+        guard->begin(guard, call, header(exchange, RW_PROXIED_AUTHORIZATION) ?: header(exchange, "Authorization") ?: "");
+    else
+        rw_admin_begin(exchange->api->admin, call);
     if (exchange->response == NULL) {
         g_hash_table_add(exchange->api->suspended, exchange);
         MHD_suspend_connection(exchange->connection);
@@ -182,7 +200,7 @@ static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, 
             (Exchange){{.answer = answer}, api, connection, json_object(), g_byte_array_new()};
         take_headers(exchange, verb, path, &error);
     } else if (*piece_size > 0) {
-        if (check_length(exchange->body->len, NULL))
+        if (check_length(exchange->api, exchange->body->len, NULL))
             g_byte_array_append(exchange->body, (const guint8 *)piece, (guint)*piece_size);
         *piece_size = 0;
     } else if (exchange->asset != NULL) {
@@ -207,6 +225,35 @@ static void on_completed(void *api G_GNUC_UNUSED, struct MHD_Connection *connect
     g_free(exchange->response);
 }
 
+static bool start(RwRestApi *api, unsigned flags, int port, const struct MHD_OptionItem *options)
+{
+    api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | flags, port, NULL,
+                                   NULL, on_request, api, MHD_OPTION_ARRAY, options,
+                                   MHD_OPTION_NOTIFY_COMPLETED, on_completed, api,
+                                   MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    if (api->daemon == NULL)
+        return false;
+    api->suspended = g_hash_table_new(NULL, NULL);
+    api->watch = g_unix_fd_add(MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+                               G_IO_IN, on_ready, api);
+    return true;
+}
+
+RwRestApi *rw_rest_api_new_guarded(RwGuard *guard, int listener, const char *certificate,
+                                   const char *key, GError **error)
+{
+    const struct MHD_OptionItem options[] = {{MHD_OPTION_LISTEN_SOCKET, listener},
+                                             {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)certificate},
+                                             {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key},
+                                             {MHD_OPTION_END}};
+    g_autofree RwRestApi *api = g_new(RwRestApi, 1);
+    *api = (RwRestApi){.guard = guard};
+    if (start(api, MHD_USE_TLS, 0, options))
+        return g_steal_pointer(&api);
+    g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "cannot serve HTTPS");
+    return NULL;
+}
+
 RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error)
 {
     g_autofree RwRestApi *api = g_new(RwRestApi, 1);
@@ -215,18 +262,12 @@ RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GEr
     if (page == NULL)
         return NULL;
     *api = (RwRestApi){admin, access};
-    api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, port, NULL, NULL,
-                                   on_request, api, MHD_OPTION_SOCK_ADDR, &address,
-                                   MHD_OPTION_NOTIFY_COMPLETED, on_completed, api,
-                                   MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-    if (api->daemon == NULL) {
+    if (!start(api, 0, port,
+               (struct MHD_OptionItem[]){{MHD_OPTION_SOCK_ADDR, 0, &address}, {MHD_OPTION_END}})) {
         rw_set_errno_error(error, "cannot listen for HTTP on 127.0.0.1:%d", port);
         return NULL;
     }
     api->page = g_steal_pointer(&page);
-    api->suspended = g_hash_table_new(NULL, NULL);
-    api->watch = g_unix_fd_add(MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-                               G_IO_IN, on_ready, api);
     rw_set_printf(&admin->status->rest_address, "http://127.0.0.1:%d",
                   MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
     return g_steal_pointer(&api);

@@ -73,29 +73,10 @@ void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *p
     return rw_json_to_message(type, object, error);
 }
 
-unsigned rw_route_http_status(const GError *error)
+void *rw_route_packed_request(const RwMethod *method, const GByteArray *body, GError **error)
 {
-    switch (rw_error_code(error)) {
-    case RW_ERROR_INVALID:
-        return 400;
-    case RW_ERROR_UNAUTHENTICATED:
-        return 401;
-    case RW_ERROR_FORBIDDEN:
-        return 403;
-    case RW_ERROR_NOT_FOUND:
-        return 404;
-    case RW_ERROR_UNIMPLEMENTED:
-        return 405;
-    case RW_ERROR_REFUSED:
-    case RW_ERROR_CONFLICT:
-        return 409;
-    case RW_ERROR_NEVER_FITS:
-        return 422;
-    case RW_ERROR_UNAVAILABLE:
-        return 503;
-    case RW_ERROR_EXHAUSTED:
-        return 507;
-    default:
-        return 500;
-    }
+    g_autoptr(json_t) wrapped = json_loadb((char *)body->data, body->len, 0, NULL);
+    g_autoptr(GBytes) packed = rw_wire_unwrap(wrapped);
+    return rw_message_unpack(rw_method_request_type(method), g_bytes_get_data(packed, NULL),
+                             g_bytes_get_size(packed), error);
 }

@@ -1,7 +1,7 @@
 /* Turns the parts of an HTTP request into a method and its request message. */
 #pragma once
-#include "common/json.h"
 #include "coordinator/api/admin.h"
+#include "coordinator/api/wire.h"
 
 /* Adds what the path itself says to `parameters`, an object of strings. */
 const RwMethod *rw_route_find(const char *verb, const char *path, json_t *parameters,
@@ -10,5 +10,5 @@ const RwMethod *rw_route_find(const char *verb, const char *path, json_t *parame
 /* From a JSON body, which may be empty, and the parameters of the path and query. */
 void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *parameters,
                        GError **error);
-
-unsigned rw_route_http_status(const GError *error);
+/* From the body of a call to RW_PACKED_ROUTE. */
+void *rw_route_packed_request(const RwMethod *method, const GByteArray *body, GError **error);

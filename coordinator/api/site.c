@@ -21,7 +21,7 @@ static const RwAsset ASSETS[] = {
 };
 
 /* With Trusted Types required and none allowed, the browser turns no string into markup. */
-const char *const rw_site_headers[][2] = {
+static const char *const HEADERS[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -31,8 +31,22 @@ const char *const rw_site_headers[][2] = {
     {"Referrer-Policy", "same-origin"},
     {"X-Content-Type-Options", "nosniff"},
     {"Cache-Control", "no-store"},
-    {NULL},
 };
+
+enum MHD_Result rw_site_respond(struct MHD_Connection *connection, unsigned status,
+                                const RwAsset *body)
+{
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        (size_t)(body->end - body->start), (void *)body->start, MHD_RESPMEM_MUST_COPY);
+    MHD_add_response_header(response, "Content-Type", body->type);
+    for (size_t i = 0; i < G_N_ELEMENTS(HEADERS); i++)
+        MHD_add_response_header(response, HEADERS[i][0], HEADERS[i][1]);
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
 
 const RwAsset *rw_site_find(const char *path)
 {

@@ -1,5 +1,7 @@
 /* What a browser needs beyond the API: the dashboard's files, and protection from other sites. */
 #pragma once
+#include <microhttpd.h>
+
 #include "coordinator/api/admin.h"
 
 typedef struct {
@@ -11,8 +13,9 @@ typedef struct {
 /* NULL if the dashboard has no such file. The files hold no data, so anyone may fetch them. */
 const RwAsset *rw_site_find(const char *path);
 
-/* Names and values for every response, ending with NULL. */
-extern const char *const rw_site_headers[][2];
+/* Sends a copy of the body, with the headers that every response has. */
+enum MHD_Result rw_site_respond(struct MHD_Connection *connection, unsigned status,
+                                const RwAsset *body);
 
 /* The dashboard's token lies in a browser, so it can start no program and stop no daemon. */
 bool rw_site_may_call(const RwMethod *method, GError **error);

@@ -1,7 +1,7 @@
 /* The three ways to the admin service. Free each before the service. */
 #pragma once
 #include "coordinator/api/access.h"
-#include "coordinator/api/admin.h"
+#include "coordinator/api/guard.h"
 
 /* For this user's CLI. */
 typedef struct RwLocalApi RwLocalApi;
@@ -17,5 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwGrpcApi, rw_grpc_api_free)
 
 typedef struct RwRestApi RwRestApi;
 RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error);
+/* HTTPS on a listening socket, which it takes, for whoever the guard lets in. It borrows the PEM.
+ */
+RwRestApi *rw_rest_api_new_guarded(RwGuard *guard, int listener, const char *certificate,
+                                   const char *key, GError **error);
 void rw_rest_api_free(RwRestApi *api);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwRestApi, rw_rest_api_free)

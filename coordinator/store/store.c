@@ -248,6 +248,16 @@ char *rw_store_find_key(RwStore *store, const char *key)
     return ids->len > 0 ? g_ptr_array_steal_index(ids, 0) : NULL;
 }
 
+char *rw_store_find_key_start(RwStore *store, const char *start)
+{
+    static const char newest[] =
+        "SELECT id FROM jobs WHERE key >= ?1 AND key < ?1 || char(1114111) "
+        "ORDER BY +id DESC LIMIT 1";
+    g_autoptr(GPtrArray) ids =
+        collect_ids(store, rw_sql_query(&store->sql, newest, "s", start), NULL);
+    return ids->len > 0 ? g_ptr_array_steal_index(ids, 0) : NULL;
+}
+
 GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count)
 {
     static const char page[] = "SELECT id FROM jobs WHERE id > ? ORDER BY id LIMIT ?";

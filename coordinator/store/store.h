@@ -30,6 +30,8 @@ Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error);
 Rw__JobEventList *rw_store_read_events(RwStore *store, const char *id, GError **error);
 /* The ID of the job with this submitter's key, or NULL. */
 char *rw_store_find_key(RwStore *store, const char *key);
+/* Likewise of the newest job whose key starts so. */
+char *rw_store_find_key_start(RwStore *store, const char *start);
 /* Up to `count` IDs, in order, of the jobs after a serial. */
 GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count);
 /* Likewise, of the newest jobs that have ended. */

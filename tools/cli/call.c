@@ -33,7 +33,6 @@ static void on_closed(void *data)
 
 void *rw_call_once(const char *home, const char *method, const void *request, GError **error)
 {
-    static const RwLinkHandler handler = {on_reply, on_closed};
     g_autofree char *path = g_build_filename(home, RW_HOME_ADMIN_SOCKET, NULL);
     int socket = rw_socket_connect(path, error);
     if (socket < 0) {
@@ -41,7 +40,12 @@ void *rw_call_once(const char *home, const char *method, const void *request, GE
             (*error)->code = RW_ERROR_UNAVAILABLE;
         return NULL;
     }
+    return rw_call_on(socket, method, request, error);
+}
 
+void *rw_call_on(int socket, const char *method, const void *request, GError **error)
+{
+    static const RwLinkHandler handler = {on_reply, on_closed};
     Exchange exchange = {
         protobuf_c_service_descriptor_get_method_by_name(&rw__admin__descriptor, method)->output,
         .error = error};

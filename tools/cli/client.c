@@ -13,12 +13,16 @@ enum {
 
 struct RwClient {
     char *home;
+    int relay; /* or -1 */
 };
 
 RwClient *rw_client_open(RwClientMode mode, GError **error)
 {
     g_autoptr(RwClient) client = g_new(RwClient, 1);
     client->home = rw_home_path();
+    client->relay = (int)strtol(g_getenv(RW_RELAY_VARIABLE) ?: "-1", NULL, 10);
+    if (client->relay >= 0)
+        return g_steal_pointer(&client);
     bool up = mode == RW_CLIENT_BRING_UP ? rw_daemons_start(client->home, NULL, error)
                                          : rw_daemons_check_up(client->home, error);
     if (up && rw_daemons_are_demo(client->home))
@@ -40,6 +44,8 @@ const char *rw_client_home(const RwClient *client)
 /* Every method is safe to repeat: a submission carries a key. */
 void *rw_client_call(RwClient *client, const char *method, const void *request, GError **error)
 {
+    if (client->relay >= 0)
+        return rw_call_on(dup(client->relay), method, request, error);
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
         if (!rw_daemons_revive(client->home, error))

@@ -3,6 +3,9 @@
 #pragma once
 #include "common/message.h"
 
+/* Names an open socket. With it, calls go there and no daemon is looked for: see tools/kubectl. */
+#define RW_RELAY_VARIABLE "RANKWISE_RELAY"
+
 typedef enum {
     RW_CLIENT_IF_UP,
     RW_CLIENT_BRING_UP,

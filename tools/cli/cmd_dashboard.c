@@ -29,6 +29,14 @@ static bool open_browser(const char *home, const char *url, GError **error)
                          NULL, NULL, NULL, error);
 }
 
+void rw_dashboard_show(const char *home, const char *url, bool url_only)
+{
+    puts(url);
+    g_autoptr(GError) cause = NULL;
+    if (!url_only && !open_browser(home, url, &cause))
+        rw_say("open that address in a browser; none could be started here (%s)", cause->message);
+}
+
 static int dashboard(char **argv, GError **error)
 {
     gboolean url_only = FALSE;
@@ -42,11 +50,7 @@ static int dashboard(char **argv, GError **error)
     g_autofree char *url = client != NULL ? find_url(client, error) : NULL;
     if (url == NULL)
         return RW_EXIT_FAILED;
-
-    puts(url);
-    g_autoptr(GError) cause = NULL;
-    if (!url_only && !open_browser(rw_client_home(client), url, &cause))
-        rw_say("open that address in a browser; none could be started here (%s)", cause->message);
+    rw_dashboard_show(rw_client_home(client), url, url_only);
     return 0;
 }
 

@@ -40,3 +40,6 @@ int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan, GError
 /* Becomes rankwise-offline, which links the core. `argv` starts with the command's name. Returns
  * only on failure. */
 int rw_cli_go_offline(char **argv, GError **error);
+
+/* Prints the address and opens a browser on it, by way of a file in the private folder `home`. */
+void rw_dashboard_show(const char *home, const char *url, bool url_only);

@@ -110,16 +110,10 @@ static void replace_authority(RwTrust *trust)
     trust->storing = true;
 }
 
-static char *decode(const json_t *secret, const char *key)
-{
-    gsize size;
-    g_autofree char *data = (char *)g_base64_decode(RW_TEXT_AT(secret, "data", key), &size);
-    return g_strndup(data, size);
-}
-
 static void read_secret(RwTrust *trust, const json_t *secret)
 {
-    g_autofree char *certificate = decode(secret, "tls.crt"), *key = decode(secret, "tls.key");
+    g_autofree char *certificate = rw_base64_text(RW_TEXT_AT(secret, "data", "tls.crt"));
+    g_autofree char *key = rw_base64_text(RW_TEXT_AT(secret, "data", "tls.key"));
     g_autoptr(GError) error = NULL;
     g_autoptr(RwAuthority) stored = rw_authority_read(certificate, key, &error);
     trust->storing = false;
