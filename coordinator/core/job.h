@@ -49,6 +49,7 @@ typedef struct RwJob {
     bool trial;           /* its size was chosen to learn from */
 
     char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
+    uint32_t yielded;       /* how often it has let a better neighbour go first */
     Rw__Encounter *company; /* who has shared its memory bandwidth so far, or NULL */
 } RwJob;
 

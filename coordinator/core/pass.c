@@ -152,11 +152,34 @@ static bool is_at_limit(const RwJob *job)
     return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0;
 }
 
+/* Lets jobs that come soon after `first` go before it, a bounded number of times, where they make
+ * better use of memory bandwidth. */
+static void yield_to_neighbours(Walk *walk, RwJob *first)
+{
+    const RwCluster *cluster = walk->pass->cluster;
+    RwJob *jobs[RW_NEIGHBOUR_CHOICE] = {first};
+    while (first->yielded < RW_NEIGHBOUR_CHOICE) {
+        size_t count = rw_turns_peek(walk->turns, jobs, RW_NEIGHBOUR_CHOICE);
+        RwJob *job = jobs[rw_place_choose(jobs, count, cluster)];
+        RwSizing sizing;
+        if (job == first || !rw_pods_seat_launcher(job, cluster) ||
+            !weigh(walk, job, rw_owner_allowance(job->owner), 0, &sizing) ||
+            rw_sizing_choice(&sizing)->wait_seconds > 0)
+            return;
+        first->yielded++;
+        rw_turns_excuse(walk->turns, job);
+        start_job(walk, job, &sizing);
+    }
+}
+
 static void take_turn(Walk *walk, RwTurn *turn)
 {
     uint32_t ranks[RW_MAX_TURN] = {0};
     if (needs_plan(walk, turn))
         plan_batch(walk, turn, ranks);
+    else if (turn->count == 1 && !rw_cluster_is_pool(walk->pass->cluster) &&
+             rw_outlook_reserved_for(walk->outlook) == NULL && !is_at_limit(turn->jobs[0]))
+        yield_to_neighbours(walk, turn->jobs[0]);
     for (size_t i = 0; i < turn->count; i++) {
         if (is_at_limit(turn->jobs[i])) {
             rw_turns_skip_owner(walk->turns);

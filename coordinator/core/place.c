@@ -282,7 +282,7 @@ size_t rw_place_choose(RwJob *const *jobs, size_t count, const RwCluster *cluste
         hungriest = appetite.gbs > most ? i : hungriest;
         most = MAX(most, appetite.gbs);
     }
-    if (count < 2 || !any_known || rw_cluster_is_pool(cluster))
+    if (count < 2 || !any_known)
         return 0;
     return wanted <= rw_cluster_free_cores(cluster) ? hungriest
                                                     : choose_complement(jobs, count, cluster);

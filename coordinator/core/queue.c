@@ -304,3 +304,22 @@ void rw_turns_skip_owner(RwTurns *turns)
 {
     turns->last->next = NULL;
 }
+
+size_t rw_turns_peek(const RwTurns *turns, RwJob **jobs, size_t capacity)
+{
+    size_t count = 1;
+    if (jobs[0] == turns->promised || jobs[0]->ticket.promotions > 0)
+        return count;
+    for (RwJob *job = turns->last->next;
+         job != NULL && count < capacity && job->ticket.batch == NULL &&
+         level_of(job) == level_of(jobs[0]);
+         job = job_at(g_sequence_iter_next(job->ticket.in_line)))
+        jobs[count++] = job;
+    return count;
+}
+
+void rw_turns_excuse(RwTurns *turns, const RwJob *job)
+{
+    if (turns->last->next == job)
+        turns->last->next = job_at(g_sequence_iter_next(job->ticket.in_line));
+}

@@ -53,3 +53,8 @@ bool rw_turns_next(RwTurns *turns, RwTurn *turn);
 /* These concern the owner of the last turn. */
 void rw_turns_charge(RwTurns *turns, double core_seconds);
 void rw_turns_skip_owner(RwTurns *turns);
+/* Adds to `jobs`, which holds the last turn's one job, those next in line that could go in its
+ * stead, and returns how many there then are. */
+size_t rw_turns_peek(const RwTurns *turns, RwJob **jobs, size_t capacity);
+/* Call it before such a job leaves the queue. */
+void rw_turns_excuse(RwTurns *turns, const RwJob *job);
