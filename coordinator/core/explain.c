@@ -91,14 +91,21 @@ Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
     return decision;
 }
 
+static void add_closed_nodes(GString *text, uint32_t count, const char *state)
+{
+    if (count > 0)
+        g_string_append_printf(text, "; %u node%s %s", count, count == 1 ? " is" : "s are", state);
+}
+
 static void add_shortage(GString *text, const RwJob *job, const RwCluster *cluster)
 {
     uint32_t smallest = rw_job_fewest_ranks(job), ranks = job->waiting.ranks ?: smallest;
     RwRoom need = rw_fit_demand(rw_job_request(job), ranks), free = {0};
-    uint32_t fit = 0, offline = 0;
+    uint32_t fit = 0, offline = 0, drained = 0;
     RW_EACH (RwNode, node, cluster->nodes) {
         offline += !node->online;
-        if (node->online) {
+        drained += node->online && node->drained;
+        if (rw_node_is_open(node)) {
             free.cores += node->free.cores;
             free.memory = MAX(free.memory, node->free.memory);
             fit += rw_fit_ranks(rw_job_request(job), node, node->free);
@@ -117,9 +124,8 @@ static void add_shortage(GString *text, const RwJob *job, const RwCluster *clust
         g_string_append(text, ", but scattered over too many nodes");
     else if (fit >= ranks && job->waiting.behind > 0)
         g_string_append_printf(text, ", but kept for job %" G_GUINT64_FORMAT, job->waiting.behind);
-    if (offline > 0)
-        g_string_append_printf(text, "; %u node%s offline", offline,
-                               offline == 1 ? " is" : "s are");
+    add_closed_nodes(text, offline, "offline");
+    add_closed_nodes(text, drained, "drained");
 }
 
 static bool rests_on_a_guess(const RwCluster *cluster)

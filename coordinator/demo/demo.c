@@ -50,11 +50,8 @@ static void submit_jobs(Demo *demo, double now)
             rw_demo_submit(core, demo->chance, now);
 }
 
-static void advance(Demo *demo, double now)
+static void sample_nodes(RwCore *core, double now)
 {
-    RwCore *core = rw_engine_core(demo->engine);
-    run_jobs(core, now);
-    submit_jobs(demo, now);
     RW_EACH (RwNode, node, rw_core_cluster(core)->nodes)
         if (node->sample == NULL || now - node->sample->time >= SAMPLE_SECONDS)
             rw_demo_sample(node, now);
@@ -63,8 +60,12 @@ static void advance(Demo *demo, double now)
 static gboolean on_tick(gpointer data)
 {
     Demo *demo = data;
-    advance(demo, rw_now());
-    if (rw_core_effects(rw_engine_core(demo->engine))->events->len > 0)
+    RwCore *core = rw_engine_core(demo->engine);
+    double now = rw_now();
+    sample_nodes(core, now);
+    run_jobs(core, now);
+    submit_jobs(demo, now);
+    if (rw_core_effects(core)->events->len > 0)
         rw_engine_touch(demo->engine);
     return G_SOURCE_CONTINUE;
 }
@@ -74,9 +75,11 @@ static void make_past(Demo *demo, unsigned steps)
     RwCore *core = rw_engine_core(demo->engine);
     for (double end = rw_now(); steps > 0; steps--) {
         double now = end - steps * RW_HISTORY_STEP_SECONDS;
-        advance(demo, now);
+        run_jobs(core, now);
+        submit_jobs(demo, now);
         rw_core_schedule(core, now);
         run_jobs(core, now);
+        sample_nodes(core, now);
         rw_history_record(rw_engine_history(demo->engine), core, now);
     }
     rw_engine_touch(demo->engine);

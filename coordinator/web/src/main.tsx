@@ -6,13 +6,14 @@ import "./style/frame.css";
 import "./style/parts.css";
 import "./style/pictures.css";
 import { type FunctionComponent, render } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { adoptToken } from "./data/api";
 import type { Cluster } from "./data/cluster";
 import { moment } from "./data/format";
 import { type Live, startWatching } from "./data/live";
 import { setParameter, useRoute } from "./data/route";
 import { Empty } from "./parts/basics";
+import { Apps, AppView } from "./views/apps";
 import { JobView } from "./views/job";
 import { Jobs } from "./views/jobs";
 import { MapView } from "./views/map";
@@ -29,6 +30,7 @@ const SECTIONS: { path: string; title: string; all: View; one?: View }[] = [
   { path: "timeline", title: "Timeline", all: Timeline },
   { path: "jobs", title: "Jobs", all: Jobs, one: JobView },
   { path: "nodes", title: "Nodes", all: Nodes, one: NodeView },
+  { path: "apps", title: "Programs", all: Apps, one: AppView },
 ];
 
 function onKey(event: KeyboardEvent) {
@@ -52,7 +54,10 @@ const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 function useTheme() {
   const [system, setSystem] = useState(darkSystem.matches);
   const [chosen, setChosen] = useState(localStorage.getItem(THEME_KEY));
-  useEffect(() => darkSystem.addEventListener("change", (event) => setSystem(event.matches)), []);
+  useLayoutEffect(
+    () => darkSystem.addEventListener("change", (event) => setSystem(event.matches)),
+    [],
+  );
   const usual = system ? "dark" : "light";
   const theme = chosen || usual;
   const other = theme === "dark" ? "light" : "dark";

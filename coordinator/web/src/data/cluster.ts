@@ -1,7 +1,7 @@
 // The page's copy of the cluster, and what follows from it.
 import type { Changes, JobSummary, NodeSummary, NodeSummaryDomain } from "../../generated/messages";
 
-const KEPT_ENDED = 1000;
+export const KEPT_ENDED = 1000;
 /** The share of its peak bandwidth above which a NUMA node slows its jobs. */
 export const TIGHT = 0.85;
 

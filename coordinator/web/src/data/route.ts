@@ -1,5 +1,5 @@
 // The address holds what is shown, so that every view can be linked to: #/map?job=12&by=load
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { adoptToken, url } from "./api";
 
 function parse() {
@@ -30,7 +30,7 @@ function decode(text: string): string {
 /** The section, and the name of one thing in it or "". */
 export function useRoute(): [string, string] {
   const [, setHash] = useState(location.hash);
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener("hashchange", () => {
       adoptToken();
       setHash(location.hash);

@@ -2,7 +2,7 @@
 import type { NodeSummary } from "../../generated/messages";
 import { type Cluster, groupBy, type Holder, heldCores, sum, TIGHT } from "../data/cluster";
 import { count, percent, plural } from "../data/format";
-import { Empty, Swatch } from "./basics";
+import { Empty, rem, Swatch, useWidth } from "./basics";
 import { jobColour, pressureColour } from "./colours";
 import { type COLOURINGS, Tile } from "./tile";
 
@@ -32,49 +32,56 @@ const KEYS: Record<Colouring, Record<string, string>> = {
   },
 };
 
-/** Small machines get large cores. */
-const sideFor = (cores: number) => Math.min(Math.max(26 / Math.sqrt(cores), 0.36), 1.9);
+/** In rem: about what fills an area. Names and gaps take the larger part of it. */
+const sideFor = (cores: number, area: number) =>
+  Math.min(Math.max(Math.sqrt((0.31 * area) / cores) / rem(), 0.36), 1.9);
 
 interface MapProps {
   nodes: NodeSummary[];
   holders: Cluster["holders"];
   by: Colouring;
   chosen: string;
-  zoom?: number;
+  /** The share of the window's height that the map should aim for. */
+  height?: number;
 }
 
 const NOBODY: Holder[] = [];
 
-export function CoreMap({ nodes, holders, by, chosen, zoom = 1 }: MapProps) {
-  if (nodes.length === 0) return <Empty>No nodes.</Empty>;
-  const side = sideFor(sum(nodes, (node) => node.cores) / zoom ** 2);
+export function CoreMap({ nodes, holders, by, chosen, height = 0.3 }: MapProps) {
+  const [element, width] = useWidth();
+  const side = sideFor(
+    sum(nodes, (node) => node.cores),
+    width * height * innerHeight,
+  );
   return (
     <>
-      <div class="map scroll">
-        {[...groupBy(nodes, (node) => node.zone)].map(([zone, members]) => (
-          <div key={zone}>
-            <h3>
-              {zone && <bdi>{zone}</bdi>}
-              <small>
-                {plural(members.length, "node")} · {count(sum(members, heldCores))} of{" "}
-                {plural(
-                  sum(members, (node) => node.cores),
-                  "core",
-                )}{" "}
-                held
-              </small>
-            </h3>
-            <div class="tiles">
-              {members.map((node) => (
-                <Tile
-                  key={node.name}
-                  holders={holders.get(node.name) ?? NOBODY}
-                  {...{ node, by, chosen, side }}
-                />
-              ))}
+      <div class="map scroll" ref={element}>
+        {nodes.length === 0 && <Empty>No nodes.</Empty>}
+        {width > 0 &&
+          [...groupBy(nodes, (node) => node.zone)].map(([zone, members]) => (
+            <div key={zone}>
+              <h3>
+                {zone && <bdi>{zone}</bdi>}
+                <small>
+                  {plural(members.length, "node")} · {count(sum(members, heldCores))} of{" "}
+                  {plural(
+                    sum(members, (node) => node.cores),
+                    "core",
+                  )}{" "}
+                  held
+                </small>
+              </h3>
+              <div class="tiles">
+                {members.map((node) => (
+                  <Tile
+                    key={node.name}
+                    holders={holders.get(node.name) ?? NOBODY}
+                    {...{ node, by, chosen, side }}
+                  />
+                ))}
+              </div>
             </div>
-          </div>
-        ))}
+          ))}
       </div>
       <footer class="key">
         {Object.entries(KEYS[by]).map(([label, colour]) => (

@@ -17,7 +17,7 @@ import { Badge, Facts } from "./basics";
 import { jobColour, pressureColour, shade } from "./colours";
 
 export const COLOURINGS = ["job", "load", "bandwidth"] as const;
-export const UNKNOWN = "url(#unknown)";
+const UNKNOWN = "url(#unknown)";
 
 // Lengths are in cores.
 const GAP = 0.45;
@@ -191,14 +191,18 @@ export function Tile(props: TileProps) {
     return () => observer.disconnect();
   }, []);
   const state = stateOf(node);
-  const size = { width: `${layout.width * side}rem`, aspectRatio: layout.width / layout.height };
   return (
     <div class={`tile ${state}`} ref={element}>
       <a href={nodeLink(node.name)}>
         {node.name}
         {state !== "online" && <Badge state={state} />}
       </a>
-      <div style={{ ...size, aspectRatio: String(size.aspectRatio) }}>
+      <div
+        style={{
+          width: `${layout.width * side}rem`,
+          aspectRatio: `${layout.width} / ${layout.height}`,
+        }}
+      >
         {visible && <Picture {...props} layout={layout} />}
       </div>
     </div>

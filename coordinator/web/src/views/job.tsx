@@ -1,7 +1,7 @@
 // One job: what became of it, and why.
 import type { Decision, Job, JobEvent, JobEventList } from "../../generated/messages";
 import { bytesOf, url } from "../data/api";
-import { type Cluster, hasEnded, loadOf, membersOf, sum } from "../data/cluster";
+import { type Cluster, hasEnded, isRunning, loadOf, membersOf, sum } from "../data/cluster";
 import { bytes, duration, moment, percent, plural, sizeRange } from "../data/format";
 import { useFetched } from "../data/live";
 import { appLink, nodeLink } from "../data/route";
@@ -83,11 +83,12 @@ function Figures({ job, cluster }: JobProps) {
 }
 
 function sentenceOf(event: JobEvent): string {
-  const { submitted, allocated, requeued, ended } = event;
+  const { submitted, allocated, prioritized, requeued, ended } = event;
   const given = allocated?.allocation;
   if (submitted) return `Submitted by ${submitted.owner}`;
   if (given)
     return `Given ${plural(given.ranks, "rank")} on ${plural(given.shares.length, "node")}`;
+  if (prioritized) return `Priority set to ${prioritized.priority}`;
   if (requeued) return `Queued again: ${requeued.reason}`;
   if (ended) return ended.reason ? `Ended: ${ended.reason}` : "Succeeded";
   // Any other kind is told by its name, with its plain values.
@@ -98,12 +99,9 @@ function sentenceOf(event: JobEvent): string {
   return values.length > 0 ? `${name}: ${values.join(", ")}` : name;
 }
 
-function Sizes({ decision, ranks }: { decision: Decision; ranks: number }) {
-  const { options } = decision;
-  if (options.length < 2) return null;
-  const total = options.map((one) =>
-    one.wait_seconds === null ? null : one.wait_seconds + one.run_seconds,
-  );
+function Sizes({ decision: { options, ranks, predicted_seconds } }: { decision: Decision }) {
+  if (options.length < 2 || !predicted_seconds) return null;
+  const total = options.map((one) => one.wait_seconds + one.run_seconds);
   const waits = options.some((one) => one.wait_seconds > 0);
   const chosen = options.map((one, i) => (one.ranks === ranks ? (total[i] ?? null) : null));
   return (
@@ -196,12 +194,15 @@ export function JobView({ cluster, name: id }: { cluster: Cluster; name: string 
       <Figures job={job} cluster={cluster} />
       <div class="columns">
         <div>
-          <Card title="Why this size">
+          <Card title={job.state === "queued" ? "Its likely size" : "Why this size"}>
             {decision ? <p>{decision.why_size}</p> : <Empty>It is decided at the start.</Empty>}
-            {decision && <Sizes decision={decision} ranks={job.ranks} />}
+            {decision && <Sizes decision={decision} />}
           </Card>
-          <Card title="Why this place">
-            {decision && <p>{decision.why_place}</p>}
+          <Card
+            title="Why this place"
+            tools={isRunning(job) && <a href={url`#/map?job=${id}`}>On the map</a>}
+          >
+            {decision?.why_place && <p>{decision.why_place}</p>}
             <Place job={job} cluster={cluster} />
           </Card>
           <Card title="Traffic between ranks">

@@ -1,5 +1,5 @@
 import { type Cluster, matches } from "../data/cluster";
-import { parameter } from "../data/route";
+import { jobLink, parameter } from "../data/route";
 import { Card, choice, paged, Search } from "../parts/basics";
 import { JobTable } from "../parts/jobs";
 
@@ -14,6 +14,11 @@ export function Jobs({ cluster }: { cluster: Cluster }) {
     <Card title="Jobs" tools={[<Search label="ID, program or owner" />, states]}>
       <JobTable jobs={jobs} now={cluster.now} />
       {pager}
+      {/^\d+$/.test(search) && !cluster.jobsById.has(search) && (
+        <footer class="key">
+          Only recent jobs are listed. <a href={jobLink(search)}>Look for job {search}</a>
+        </footer>
+      )}
     </Card>
   );
 }

@@ -34,7 +34,7 @@ export function MapView({ cluster }: { cluster: Cluster }) {
           colourings,
         ]}
       >
-        <CoreMap {...{ nodes, holders, by }} chosen={chosen?.id ?? ""} zoom={1.45} />
+        <CoreMap {...{ nodes, holders, by }} chosen={chosen?.id ?? ""} height={0.85} />
       </Card>
       <Card title="Running">
         {jobs.length === 0 && <Empty>No jobs.</Empty>}

@@ -67,7 +67,7 @@ export function Overview({ cluster }: { cluster: Cluster }) {
       <Totals cluster={cluster} />
       <div class="glance">
         <Card title="Who holds which core" tools={[chosen && <JobName job={chosen} />, colourings]}>
-          <CoreMap {...{ nodes, holders, by }} chosen={chosen?.id ?? ""} />
+          <CoreMap {...{ nodes, holders, by }} chosen={chosen?.id ?? ""} height={0.52} />
         </Card>
         <Card
           title="Why jobs wait"

@@ -17,7 +17,14 @@ export function SignIn({ problem }: { problem?: string }) {
         coordinator stops. On Kubernetes, paste a token from <code>kubectl create token</code>.
       </p>
       <form onSubmit={submit}>
-        <input type="password" name="token" aria-label="Token" placeholder="Token" required />
+        <input
+          type="password"
+          name="token"
+          autocomplete="off"
+          aria-label="Token"
+          placeholder="Token"
+          required
+        />
         <button type="submit" class="primary">
           Sign in
         </button>

@@ -1,7 +1,7 @@
 // Time runs across. Each node is a lane as tall as its cores, and a job covers the cores it held.
 import type { JobSummary, NodeSummary } from "../../generated/messages";
-import { type Cluster, hasEnded, matches, runsOf, sizeOf, sum } from "../data/cluster";
-import { clock, duration, plural } from "../data/format";
+import { type Cluster, hasEnded, KEPT_ENDED, matches, runsOf, sizeOf, sum } from "../data/cluster";
+import { clock, count, duration, plural } from "../data/format";
 import { jobLink, nodeLink, parameter } from "../data/route";
 import { Card, choice, paged, rem, Search, useWidth } from "../parts/basics";
 import { jobColour } from "../parts/colours";
@@ -167,6 +167,8 @@ export function Timeline({ cluster }: { cluster: Cluster }) {
       <footer class="key">
         The next jobs in the queue are at the top, with their wait and their planned run. All that
         lies right of “now” is an estimate. Failed jobs are outlined in red.
+        {cluster.ended.length === KEPT_ENDED &&
+          ` Only the last ${count(KEPT_ENDED)} to end are drawn.`}
       </footer>
       {pager}
     </Card>
