@@ -3,6 +3,7 @@
 #include <glib-unix.h>
 
 #include "common/error.h"
+#include "common/options.h"
 #include "common/units.h"
 #include "coordinator/core/sizes.h"
 #include "tools/cli/batch.h"
@@ -30,8 +31,8 @@ static uint32_t largest_size(RwClient *client, const Rw__Request *request, GErro
 static GArray *list_sizes(RwClient *client, const Rw__Request *request, GError **error)
 {
     g_auto(RwSizes) sizes = {0};
-    uint32_t fits = largest_size(client, request, error), least = MAX(request->min_ranks, 1);
-    uint32_t most = MAX(MIN(request->max_ranks ?: fits, fits), least);
+    uint32_t fits = largest_size(client, request, error), least = request->min_ranks;
+    uint32_t most = MAX(MIN(request->max_ranks, fits), least);
     if (fits == 0 || !rw_sizes_init(&sizes, least, most, request->sizes, error))
         return NULL;
     GArray *list = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -50,13 +51,15 @@ static Rw__SubmitBatchRequest *make_batch(Rw__SubmitJobRequest *job, const GArra
     Rw__Request *request = job->request;
     double limit = request->time_limit;
     double preferred = request->preferred_ranks ?: g_array_index(sizes, uint32_t, sizes->len - 1);
-    request->batch_limit = 1;
+    rw_set_printf(&request->batch, "profile-%.8s", batch->key);
     for (guint i = sizes->len * repeats; i-- > 0;) {
         uint32_t ranks = g_array_index(sizes, uint32_t, i % sizes->len);
         request->min_ranks = request->max_ranks = request->preferred_ranks = ranks;
         request->time_limit = limit * MAX(preferred / ranks, 1);
         if (!rw_batch_add(batch, job, NULL, "", error))
             return NULL;
+        /* Each waits for those before it, so they run alone, and a failure ends the rest. */
+        rw_set_string(&request->after_batch, request->batch);
     }
     return g_steal_pointer(&batch);
 }
@@ -99,10 +102,21 @@ static bool run_all(RwClient *client, const Rw__SubmitBatchRequest *batch, GErro
     size_t done = 0;
     while (done < jobs->n_ids && follow(client, jobs->ids[done], &interrupted, error))
         done++;
-    /* The last first, or each would make way for the next. */
-    for (size_t i = jobs->n_ids; i-- > done;)
-        rw_message_free(rw_client_call_on_job(client, "CancelJob", jobs->ids[i], NULL));
+    Rw__BatchRef rest = RW__BATCH_REF__INIT;
+    rest.batch = jobs->batch;
+    rw_message_free(rw_client_call(client, "CancelBatch", &rest, NULL));
     return done == jobs->n_ids;
+}
+
+/* Without -n, the range is all that there can be. */
+static Rw__SubmitJobRequest *parse(char **argv, const GOptionEntry *options, GError **error)
+{
+    g_autofree char *every = g_strdup_printf("--ranks=1..%d", RW_MAX_RANKS);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    for (; *argv != NULL; argv++)
+        g_ptr_array_add(words, *argv);
+    g_ptr_array_insert(words, 1, every);
+    return rw_cli_parse_job(&rw_command_profile, (char **)words->pdata, options, error);
 }
 
 int rw_offline_profile(char **argv, GError **error)
@@ -114,7 +128,7 @@ int rw_offline_profile(char **argv, GError **error)
         RW_JSON_OPTION(&json),
         {NULL},
     };
-    rw_auto Rw__SubmitJobRequest *job = rw_cli_parse_job(&rw_command_profile, argv, options, error);
+    rw_auto Rw__SubmitJobRequest *job = parse(argv, options, error);
     if (job == NULL)
         return RW_EXIT_FAILED;
     if (repeats < 1 || repeats > MOST_REPEATS)

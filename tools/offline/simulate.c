@@ -1,5 +1,7 @@
 #include "tools/offline/simulate.h"
 
+#include <sys/stat.h>
+
 #include "common/error.h"
 #include "common/options.h"
 #include "common/owners.h"
@@ -127,9 +129,10 @@ static bool compare(RwReport *report, RwCore *core, const char *policy, GError *
 {
     const RwCluster *cluster = rw_core_cluster(core);
     GArray *logged = rw_schedule_as_logged(report->workload);
-    if (logged != NULL)
-        g_ptr_array_add(report->scores,
-                        rw_score_new("logged", logged, report->workload, report->cores));
+    if (logged != NULL) {
+        report->logged = rw_score_new("logged", logged, report->workload, report->cores);
+        g_ptr_array_add(report->scores, (gpointer)report->logged);
+    }
     /* The baselines refuse nothing. */
     const RwScore *fcfs = add_run(report, "fcfs", rw_scheduler_new_baseline(cluster, false), NULL);
     report->baseline = add_run(report, "easy", rw_scheduler_new_baseline(cluster, true), NULL);
@@ -145,12 +148,22 @@ static void write_schedule(const RwReport *report, FILE *file)
     rw_schedule_write(report->subject->schedule, report->workload, file);
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 /* Does nothing without a path. */
 static bool save(const RwReport *report, const char *path,
                  void (*write)(const RwReport *report, FILE *file), GError **error)
 {
     if (path == NULL)
         return true;
+    if (is_same_file(path, report->path))
+        return rw_fail(error, RW_ERROR_INVALID, "%s is the workload, and was not overwritten",
+                       path);
     FILE *file = fopen(path, "we");
     if (file == NULL)
         return rw_fail_errno(error, "cannot write %s", path);

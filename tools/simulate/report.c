@@ -84,6 +84,9 @@ GStrv rw_report_notes(const RwReport *report)
     if (count.unlimited > 0)
         g_ptr_array_add(notes, g_strdup_printf("%u job%s had no time limit to plan with.",
                                                count.unlimited, rw_plural(count.unlimited)));
+    if (report->logged != NULL)
+        g_ptr_array_add(notes, g_strdup("'logged' is what really happened, with the site's own "
+                                        "rules and downtime, which no simulated policy has."));
     return (GStrv)g_ptr_array_free(notes, FALSE);
 }
 

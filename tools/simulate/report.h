@@ -11,6 +11,7 @@ typedef struct {
     uint32_t cores;
     GPtrArray *scores;                 /* of RwScore */
     const RwScore *subject, *baseline; /* the two that the verdict compares */
+    const RwScore *logged;             /* NULL if the file does not tell */
 } RwReport;
 
 void rw_report_print(const RwReport *report);

@@ -1,0 +1,194 @@
+#include "tests/unit/support/core.h"
+
+static const char MACHINE[] = "core:4 pu:1";
+
+static void assert_reason(RwCore *core, const RwJob *job, const char *pattern)
+{
+    rw_auto Rw__Job *shown = rw_core_describe(core, job, 100);
+    if (!g_pattern_match_simple(pattern, shown->reason))
+        g_error("job %s: '%s'", shown->id, shown->reason);
+}
+
+static void end_with(RwCore *core, RwJob *job, int exit_code, double now)
+{
+    Rw__Outcome outcome = RW__OUTCOME__INIT;
+    outcome.has_exit_code_case = RW__OUTCOME__HAS_EXIT_CODE_EXIT_CODE;
+    outcome.exit_code = exit_code;
+    outcome.run_seconds = 1;
+    rw_core_ended(core, job, &outcome, now);
+}
+
+static void test_reasons(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *first = test_submit(core, "ranks=1 batch=b batch-limit=1", 1);
+    RwJob *second = test_submit(core, "ranks=1 batch=b batch-limit=1", 1);
+    RwJob *after_both = test_submit(core, "ranks=1 after=1,2", 1);
+    RwJob *after_batch = test_submit(core, "ranks=1 after-batch=b", 1);
+    test_schedule(core, 1);
+    assert_reason(core, second, "*batch b runs at most 1 job at once");
+    assert_reason(core, after_both, "needs job 1 and 1 more to succeed first");
+    assert_reason(core, after_batch, "needs 2 jobs of batch b to succeed first");
+    g_assert_cmpuint(rw_core_count(core), ==, 4);
+
+    test_finish(core, first, 2);
+    test_schedule(core, 2);
+    assert_reason(core, after_both, "needs job 2 to succeed first");
+    end_with(core, second, 1, 3);
+    rw_core_schedule(core, 3);
+    assert_reason(core, after_both, "never started: it needed job 2 to succeed, which failed");
+    assert_reason(core, after_batch, "never started: it needed job 2 to succeed, which failed");
+    g_assert_cmpuint(rw_core_count(core), ==, 0);
+}
+
+static void test_long_chain_ends_in_one_turn(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *first = test_submit(core, "ranks=1", 1);
+    for (int id = 1; id < 10000; id++) {
+        g_autofree char *options = g_strdup_printf("ranks=1 after=%d", id);
+        test_submit(core, options, 1);
+    }
+    rw_core_cancel(core, first, 2);
+    rw_core_schedule(core, 2);
+    g_assert_cmpuint(rw_core_count(core), ==, 0);
+}
+
+static void test_retracting_leaves_earlier_jobs(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *kept = test_submit(core, "ranks=1 batch=b batch-limit=1", 1);
+    test_submit(core, "ranks=1 batch=b batch-limit=1", 1);
+    rw_core_retract_submissions(core, 2);
+    g_assert_cmpuint(rw_core_effects(core)->events->len, ==, 1);
+    test_schedule(core, 1);
+    g_assert_cmpuint(rw_core_count(core), ==, 1);
+    g_assert_cmpint(kept->record->state, ==, RW__JOB__STATE__RUNNING);
+}
+
+enum {
+    JOBS = 60,
+    BATCHES = 3, /* batch N, from 1, runs N jobs at once */
+};
+
+/* What the test itself knows of each job, by ID; 0 stands for none. */
+typedef struct {
+    int batch, after, after_batch;
+    Rw__Job__State state;
+    bool cancelled_by_us;
+} Known;
+
+static void submit_at_random(RwCore *core, Known *jobs, int id, GRand *random)
+{
+    Known *job = &jobs[id];
+    g_autoptr(GString) options = g_string_new("ranks=1");
+    *job = (Known){.batch = g_rand_int_range(random, 0, BATCHES + 1)};
+    if (job->batch > 0)
+        g_string_append_printf(options, " batch=%d batch-limit=%d", job->batch, job->batch);
+    if (id > 1 && g_rand_int_range(random, 0, 3) == 0)
+        g_string_append_printf(options, " after=%d", job->after = g_rand_int_range(random, 1, id));
+    if (g_rand_int_range(random, 0, 8) == 0)
+        g_string_append_printf(options, " after-batch=%d",
+                               job->after_batch = g_rand_int_range(random, 1, BATCHES + 1));
+    test_submit(core, options->str, 1);
+}
+
+/* Counts the jobs that `id` waits for and that are in a state from `least` to `most`. */
+static int count_awaited(const Known *jobs, int id, Rw__Job__State least, Rw__Job__State most)
+{
+    int count = 0;
+    for (int other = 1; other < id; other++) {
+        bool awaited = other == jobs[id].after ||
+                       (jobs[other].batch > 0 && jobs[other].batch == jobs[id].after_batch);
+        count += awaited && jobs[other].state >= least && jobs[other].state <= most;
+    }
+    return count;
+}
+
+/* The cluster has room for all, so a job waits exactly when a rule says that it must. */
+static void check_rules(const Known *jobs)
+{
+    int running[BATCHES + 1] = {0};
+    for (int id = 1; id <= JOBS; id++)
+        running[jobs[id].batch] += jobs[id].state == RW__JOB__STATE__RUNNING;
+    for (int batch = 1; batch <= BATCHES; batch++)
+        g_assert_cmpint(running[batch], <=, batch);
+    for (int id = 1; id <= JOBS; id++) {
+        const Known *job = &jobs[id];
+        bool blocked = count_awaited(jobs, id, RW__JOB__STATE__QUEUED, RW__JOB__STATE__RUNNING) > 0;
+        bool doomed =
+            count_awaited(jobs, id, RW__JOB__STATE__FAILED, RW__JOB__STATE__CANCELLED) > 0;
+        if (!job->cancelled_by_us)
+            g_assert_cmpint(job->state == RW__JOB__STATE__CANCELLED, ==, doomed);
+        if (job->state == RW__JOB__STATE__QUEUED)
+            g_assert_true(blocked || (job->batch > 0 && running[job->batch] == job->batch));
+        if (job->state == RW__JOB__STATE__RUNNING)
+            g_assert_false(blocked);
+    }
+}
+
+static void take_turn(RwCore *core, Known *jobs, double now)
+{
+    rw_core_schedule(core, now);
+    g_autoptr(GPtrArray) all = rw_core_list(core);
+    RW_EACH (RwJob, job, all) {
+        rw_core_started(core, job, now);
+        jobs[job->serial].state = job->record->state;
+    }
+    rw_core_settle(core);
+    check_rules(jobs);
+}
+
+static RwCore *restart(RwCore *taken)
+{
+    g_autoptr(RwCore) old = taken;
+    g_autoptr(GPtrArray) jobs = rw_core_list(old);
+    RwCore *core = test_core_new(MACHINE, JOBS / 4);
+    RW_EACH (RwJob, job, jobs)
+        rw_core_restore_job(core, rw_message_copy(job->record));
+    return core;
+}
+
+static void disturb(RwCore *core, Known *jobs, GRand *random, double now)
+{
+    g_autoptr(GPtrArray) all = rw_core_list(core);
+    RwJob *job = all->pdata[g_rand_int_range(random, 0, (int)all->len)];
+    int luck = g_rand_int_range(random, 0, 100);
+    if (job->record->state == RW__JOB__STATE__QUEUED && luck == 0) {
+        jobs[job->serial].cancelled_by_us = true;
+        rw_core_cancel(core, job, now);
+    } else if (job->record->state == RW__JOB__STATE__RUNNING && luck < 10) {
+        rw_core_requeue(core, job, "refused", now);
+    } else if (job->record->state == RW__JOB__STATE__RUNNING) {
+        end_with(core, job, luck < 15, now);
+    }
+}
+
+static void test_random_workflows(void)
+{
+    for (guint32 seed = 1; seed <= 40; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(RwCore) core = test_core_new(MACHINE, JOBS / 4);
+        Known jobs[JOBS + 1];
+        for (int id = 1; id <= JOBS; id++)
+            submit_at_random(core, jobs, id, random);
+        take_turn(core, jobs, 1);
+        for (int now = 2; rw_core_count(core) > 0; now++) {
+            if (g_rand_int_range(random, 0, 30) == 0)
+                core = restart(core);
+            disturb(core, jobs, random, now);
+            take_turn(core, jobs, now);
+            g_assert_cmpint(now, <, 100000);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/holds/reasons", test_reasons);
+    g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
+    g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
+    g_test_add_func("/holds/random-workflows", test_random_workflows);
+    return g_test_run();
+}
