@@ -114,18 +114,21 @@ def test_what_is_left_out_of_an_swf_log(simulate):
 
 def test_what_is_left_out_of_sacct_output(simulate):
     header = "JobID|Submit|Eligible|Start|End|Timelimit|AllocCPUS\n"
-    text = f"""{header}1_0|100|100|110|150|UNLIMITED|2K
-1_0.batch|110|110|110|150||4
-1_0.extern|110|110|110|150||4
-2|100|500|500|560|Partition_Limit|2
-3|100|Unknown|None|120|10:00|0
-4_[1-9%2]|100|100|Unknown|Unknown|10:00|1
-5|100|100|130|Unknown|10:00|1
-6|100|100|130|130|10:00|1
-{header}2|100|500|500|560|Partition_Limit|2
+    text = f"""{header}1_0|1700000100|1700000100|1700000110|1700000150|UNLIMITED|2K
+1_0.batch|1700000110|1700000110|1700000110|1700000150||4
+1_0.extern|1700000110|1700000110|1700000110|1700000150||4
+2|1700000100|1700000500|1700000500|1700000560|Partition_Limit|2
+3|1700000100|Unknown|None|1700000120|10:00|0
+4_[1-9%2]|1700000100|1700000100|Unknown|Unknown|10:00|1
+5|1700000100|1700000100|1700000130|Unknown|10:00|1
+6|1700000100|1700000100|1700000130|1700000130|10:00|1
+{header}2|1700000100|1700000500|1700000500|1700000560|Partition_Limit|2
 """
     report = simulate(text, "--cores", 4096, "--flexible", 0)
-    assert report["ran"] == {"1_0": (100, 140, 2048), "2": (500, 560, 2)}
+    assert report["ran"] == {
+        "1_0": (1700000100, 1700000140, 2048),
+        "2": (1700000500, 1700000560, 2),
+    }
     assert left_out(report) == dict(
         step=2, never_started=2, unfinished=1, no_run_time=1, repeated=1
     )
@@ -147,6 +150,7 @@ BROKEN = [
     ("JobID|JobName|AllocCPUS|State\n", "line 1: no column Submit; export with sacct"),
     ("7|2024-03-01T10:00:00|01:00:00|4\n", "sacct output with its header"),
     (SACCT + "7|01/02/2024 10:00|01:00:00|4\n", "line 2: Submit: '01/02/2024 10:00' is not"),
+    (SACCT + "7|45352.41|01:00:00|4\n", "line 2: Submit: '45352.41' is not"),
     (SACCT + "7|2024-03-01T10:00:00|90|4\n", "line 2: Elapsed: '90' is not a span"),
     (SACCT + "7|2024-03-01T10:00:00|01:00\n", "line 2: 3 fields, but the header has 4"),
     ("[" + GOOD + "]", "JSON Lines with one job a line"),

@@ -110,6 +110,18 @@ def test_a_cluster_file_gives_its_free_cores(simulate, tmp_path):
     assert simulate.audit(workload, 32)["turnaround_vs_easy"] < 1
 
 
+@pytest.mark.parametrize("policy", ["rankwise", "easy"])
+def test_a_job_goes_at_the_speed_of_its_slowest_core(simulate, tmp_path, policy):
+    (cluster := tmp_path / "cluster.yaml").write_text(
+        """nodes:
+        - {name: old, topology: "core:4 pu:1", speed: 0.5}
+        - {name: new, topology: "core:4 pu:1", speed: 2}"""
+    )
+    jobs = [job("wide", 0, 5, 100), job("narrow", 1000, 4, 100)]
+    ran = simulate(jobs, "--cluster", cluster, "--policy", policy)["ran"]
+    assert ran == {"wide": (0, 200, 5), "narrow": (1000, 1050, 4)}
+
+
 def test_the_text_says_what_was_assumed_and_left_out(rankwise):
     log = "; MaxProcs: 8\n" + swf_line(1, 0, 100, 4, wait=20) + swf_line(2, 0, 0, 4)
     text = rankwise("simulate", "-", input=log).stdout

@@ -5,6 +5,9 @@
 #include "tools/simulate/format.h"
 #include "tools/simulate/layout.h"
 
+/* A spreadsheet may turn a date into a count of days, which must not pass for seconds. */
+static const double EARLIEST_UNIX_TIME = 1e8;
+
 typedef enum {
     SUBMIT,
     ELIGIBLE,
@@ -42,7 +45,7 @@ static bool parse_date(const char *text, double *seconds, GError **error)
     g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, utc);
     if (date != NULL)
         *seconds = (double)g_date_time_to_unix(date);
-    return date != NULL || rw_read_number(text, seconds, NULL) ||
+    return date != NULL || (rw_read_number(text, seconds, NULL) && *seconds > EARLIEST_UNIX_TIME) ||
            rw_fail(error, RW_ERROR_INVALID, "'%.40s' is not a time such as 2024-03-01T14:05:00",
                    text);
 }

@@ -1,5 +1,6 @@
 /* FCFS and EASY backfill. They share nothing with the core, so its faults cannot hide in them. */
 #include "tools/simulate/schedulers.h"
+#include "tools/simulate/speeds.h"
 
 /* A job with no limit is planned with this one, as Slurm plans it. */
 static const double UNLIMITED_SECONDS = 365 * 86400;
@@ -7,13 +8,15 @@ static const double UNLIMITED_SECONDS = 365 * 86400;
 typedef struct {
     guint job;
     uint32_t ranks;
-    double time; /* its limit while it waits, then the end that the limit gives it */
+    double time;     /* its limit while it waits, then the end that the limit gives it */
+    uint32_t *taken; /* cores by speed class, while it runs */
 } Entry;
 
 typedef struct {
     RwScheduler scheduler;
     bool backfill;
     uint32_t cores, free;
+    GArray *classes; /* of RwSpeedClass, counting free cores */
     GArray *queue;   /* of Entry, oldest first */
     guint head;      /* the entries before it have left the queue */
     GArray *running; /* of Entry, by time */
@@ -57,17 +60,36 @@ static void ended(RwScheduler *scheduler, guint job, double now G_GNUC_UNUSED)
     guint at = first_not_before(self->running, g_array_index(self->ends, double, job));
     while (g_array_index(self->running, Entry, at).job != job)
         at++;
-    self->free += g_array_index(self->running, Entry, at).ranks;
+    const Entry *entry = &g_array_index(self->running, Entry, at);
+    for (guint i = 0; i < self->classes->len; i++)
+        g_array_index(self->classes, RwSpeedClass, i).cores += entry->taken[i];
+    self->free += entry->ranks;
+    g_free(entry->taken);
     g_array_remove_index(self->running, at);
+}
+
+/* Returns the speed of the slowest. */
+static double take_fastest_cores(Baseline *self, Entry *entry)
+{
+    double speed = 0;
+    entry->taken = g_new0(uint32_t, self->classes->len);
+    self->free -= entry->ranks;
+    for (uint32_t i = 0, wanted = entry->ranks; wanted > 0; wanted -= entry->taken[i++]) {
+        RwSpeedClass *class = &g_array_index(self->classes, RwSpeedClass, i);
+        entry->taken[i] = MIN(wanted, class->cores);
+        class->cores -= entry->taken[i];
+        speed = class->speed;
+    }
+    return speed;
 }
 
 static void start(Baseline *self, RwWorld *world, Entry entry, double now)
 {
+    double speed = take_fastest_cores(self, &entry);
     entry.time += now;
-    self->free -= entry.ranks;
     g_array_index(self->ends, double, entry.job) = entry.time;
     g_array_insert_val(self->running, first_not_before(self->running, entry.time), entry);
-    rw_world_start(world, entry.job, entry.ranks, 1);
+    rw_world_start(world, entry.job, entry.ranks, speed);
 }
 
 static Reservation reserve(const Baseline *self, uint32_t ranks)
@@ -109,6 +131,7 @@ static void decide(RwScheduler *scheduler, RwWorld *world, double now)
 static void free_baseline(RwScheduler *scheduler)
 {
     Baseline *self = (Baseline *)scheduler;
+    g_array_unref(self->classes);
     g_array_unref(self->queue);
     g_array_unref(self->running);
     g_array_unref(self->ends);
@@ -124,6 +147,7 @@ RwScheduler *rw_scheduler_new_baseline(const RwCluster *cluster, bool with_backf
         .backfill = with_backfill,
         .cores = cores,
         .free = cores,
+        .classes = rw_speed_classes(cluster),
         .queue = g_array_new(FALSE, FALSE, sizeof(Entry)),
         .running = g_array_new(FALSE, FALSE, sizeof(Entry)),
         .ends = g_array_new(FALSE, FALSE, sizeof(double)),

@@ -1,5 +1,6 @@
 /* Drives the core as the daemon does, with starts that take no time and never fail. */
 #include "tools/simulate/schedulers.h"
+#include "tools/simulate/speeds.h"
 
 /* The core takes a time of 0 for "not yet", but a workload's clock may start there. */
 static const double EPOCH = 86400;
@@ -51,7 +52,8 @@ static void decide(RwScheduler *scheduler, RwWorld *world, double now)
         if (event->kind_case != RW__JOB_EVENT__KIND_ALLOCATED)
             continue;
         RwJob *job = rw_core_find(core, event->job);
-        rw_world_start(world, (guint)job->serial - 1, job->record->ranks, 1);
+        double speed = rw_speed_of_allocation(rw_core_cluster(core), rw_job_allocation(job));
+        rw_world_start(world, (guint)job->serial - 1, job->record->ranks, speed);
         rw_core_started(core, job, EPOCH + now);
     }
     rw_core_settle(core);
