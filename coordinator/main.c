@@ -6,11 +6,15 @@
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
+#include "coordinator/kube/controller.h"
+#include "coordinator/kube/identity/gate.h"
 
 typedef struct {
     int grpc_port, rest_port;
     int demo_nodes, demo_jobs;
     RwOwnerOptions owners;
+    gboolean kubernetes;
+    RwKubeSettings kube;
 } Settings;
 
 static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner,
@@ -51,6 +55,19 @@ static bool serve_demo(const Settings *settings, GError **error)
     return serve_admin(settings, engine, runner, error);
 }
 
+static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **error)
+{
+    g_autoptr(RwKube) kube = rw_kube_new(error);
+    if (kube == NULL)
+        return false;
+    g_autoptr(RwRunner) runner = rw_controller_new(engine, kube, &settings->kube, error);
+    if (runner == NULL)
+        return false;
+    g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
+    g_autoptr(RwGate) gate = rw_gate_new(kube, rw_fleet_serve, fleet, error);
+    return gate != NULL && serve_admin(settings, engine, runner, error);
+}
+
 /* Agents come in by a socket, not a port: another user could take the port of a dead coordinator
  * and hand the agent commands. */
 static bool serve(const Settings *settings, GError **error)
@@ -60,6 +77,8 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
     if (engine == NULL)
         return false;
+    if (settings->kubernetes)
+        return serve_cluster(settings, engine, error);
     g_autoptr(RwRunner) runner = rw_local_runner_new(engine);
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwRpcServer) agents =
@@ -81,6 +100,11 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
         {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Simulate a cluster", "N"},
         {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs, "Its waiting jobs", "N"},
+        {"kubernetes", 0, 0, G_OPTION_ARG_NONE, &settings.kubernetes, "Run a cluster's MPIJobs"},
+        {"named-only", 0, 0, G_OPTION_ARG_NONE, &settings.kube.named_only,
+         "Only those whose managedBy names rankwise"},
+        {"cluster-domain", 0, 0, G_OPTION_ARG_STRING, &settings.kube.domain,
+         "For the names in host files", "DOMAIN"},
         RW_OWNER_OPTIONS(&settings.owners),
         {NULL},
     };

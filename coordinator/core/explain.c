@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "coordinator/core/fit.h"
 #include "coordinator/core/place/account.h"
+#include "coordinator/core/shortage.h"
 
 static void add_basis(GString *text, const RwCurve *curve)
 {
@@ -144,6 +145,8 @@ char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
         g_string_append_printf(text, "would take %s past the limit of %" G_GINT64_FORMAT " core%s",
                                job->owner->name, job->owner->max_cores,
                                rw_plural(job->owner->max_cores));
+    else if (rw_job_request(job)->pods != NULL)
+        rw_shortage_explain(text, job, cluster);
     else
         add_shortage(text, job, cluster);
     if (waiting->position > 1)

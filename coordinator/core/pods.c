@@ -82,11 +82,20 @@ static int64_t size_worker(const Rw__Request *request, const RwNode *node, const
     return ranks;
 }
 
+/* Not so on a node with more threads to a core than the job was planned for. */
+static bool pays_for_cores(const Rw__Pods *pods, const RwNode *node)
+{
+    RW_EACH_FIELD (Rw__Resource, resource, pods->worker, resources)
+        if (g_str_equal(resource->name, "cpu"))
+            return resource->amount >= 1000L * pods->cores_per_worker * node->threads_per_core;
+    return pods->cores_per_worker == 0;
+}
+
 static uint32_t fit_workers(const Rw__Request *request, const RwNode *node, const RwRoom *room)
 {
     const Rw__Pods *pods = request->pods;
     int64_t workers = count_pods(pods->worker, node, room), each = pods->ranks_per_worker;
-    if (workers == 0)
+    if (workers == 0 || !pays_for_cores(pods, node))
         return 0;
     int64_t ranks = each > 0 ? at_most(workers, room->cores, pods->cores_per_worker) * each
                              : size_worker(request, node, room);
@@ -138,4 +147,13 @@ bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster)
     if (best != NULL)
         best->seated = request;
     return job->obstacle == NULL && (best != NULL || launcher == NULL);
+}
+
+bool rw_pods_could_seat_launcher(const Rw__Request *request, const RwCluster *cluster)
+{
+    const Rw__Pods__Kind *launcher = request->pods->launcher;
+    RW_EACH (RwNode, node, cluster->nodes)
+        if (launcher != NULL && count_pods(launcher, node, &node->capacity) > 0)
+            return true;
+    return launcher == NULL;
 }

@@ -7,6 +7,9 @@
  * before the job is weighed. Fails if no node has room for it, or the job has an obstacle. */
 bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster);
 
+/* Whether a node would have room for it if none of our jobs ran. */
+bool rw_pods_could_seat_launcher(const Rw__Request *request, const RwCluster *cluster);
+
 /* As rw_fit_ranks and rw_fit_takes. */
 uint32_t rw_pods_fit(const Rw__Request *request, const RwNode *node, RwRoom room);
 RwRoom rw_pods_take(const Rw__Request *request, const RwNode *node, uint32_t ranks);

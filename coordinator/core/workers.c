@@ -57,6 +57,9 @@ static Rw__Allocation *place_units(const RwJob *job, uint32_t ranks, const RwClu
     if (request.pods->ranks_per_worker > 0)
         request.cores_per_rank = request.pods->cores_per_worker;
     request.memory_per_rank *= each;
+    request.huge_pages_per_rank *= each;
+    request.bandwidth_per_rank *= each;
+    request.traffic = each == 1 ? request.traffic : NULL;
     request.pods = NULL;
     record.request = &request;
     plain.record = &record;

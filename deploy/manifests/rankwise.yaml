@@ -72,19 +72,17 @@ metadata:
     app.kubernetes.io/component: coordinator
     app.kubernetes.io/instance: "rankwise"
 rules:
-  - {apiGroups: [""], resources: [nodes, namespaces, resourcequotas, limitranges], verbs: [list, watch]}
-  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, namespaces, resourcequotas], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
-  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [update, patch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch, create, patch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [update]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
-  - {apiGroups: [""], resources: [services, configmaps], verbs: [list, watch, create, update]}
-  - {apiGroups: [""], resources: [secrets], verbs: [get, create]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
+  - {apiGroups: [""], resources: [services, secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, delete]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
@@ -110,7 +108,7 @@ metadata:
     app.kubernetes.io/instance: "rankwise"
   namespace: "rankwise"
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [rankwise-authority], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [patch]}
 ---

@@ -1,0 +1,320 @@
+#include "coordinator/kube/stock.h"
+
+#include "coordinator/kube/amounts.h"
+#include "coordinator/kube/seats.h"
+
+struct RwStock {
+    RwCore *core;
+    RwCluster *cluster;
+    const RwMirror *mirror;
+    json_t *names;           /* of the resources that jobs have asked for, as keys */
+    GHashTable *stale_nodes; /* a set of RwNode */
+    GHashTable *interests;   /* rules -> RwInterest */
+    bool nodes_changed, pods_changed, shy_pods_changed;
+};
+
+struct RwInterest {
+    RwStock *stock;
+    char *digest;
+    RwRules rules;
+    json_t *shunned; /* a node's name -> until when */
+    bool stale;
+};
+
+RwStock *rw_stock_new(RwCore *core, const RwMirror *mirror)
+{
+    RwStock *stock = g_new(RwStock, 1);
+    *stock = (RwStock){
+        core,          rw_core_cluster(core),        mirror,
+        json_object(), g_hash_table_new(NULL, NULL), g_hash_table_new(g_str_hash, g_str_equal)};
+    return stock;
+}
+
+void rw_stock_free(RwStock *stock)
+{
+    json_decref(stock->names);
+    g_hash_table_unref(stock->stale_nodes);
+    g_hash_table_unref(stock->interests);
+    g_free(stock);
+}
+
+static void mark_node(RwStock *stock, const char *name)
+{
+    RwNode *node = rw_cluster_find(stock->cluster, name);
+    if (node != NULL)
+        g_hash_table_add(stock->stale_nodes, node);
+}
+
+#define SAME_AT(first, second, ...)                                                                \
+    rw_json_same(RW_AT(first, __VA_ARGS__), RW_AT(second, __VA_ARGS__))
+
+/* Most updates of a pod are to its status, and tell us nothing. */
+static bool same_pod(const json_t *before, const json_t *after)
+{
+    return SAME_AT(before, after, "spec") && SAME_AT(before, after, "metadata", "labels") &&
+           rw_pod_is_live(before) == rw_pod_is_live(after) &&
+           SAME_AT(rw_pod_main_status(before), rw_pod_main_status(after), "containerID");
+}
+
+static bool same_node(const json_t *before, const json_t *after)
+{
+    return SAME_AT(before, after, "spec") && SAME_AT(before, after, "metadata", "labels") &&
+           SAME_AT(before, after, "status", "allocatable") &&
+           rw_node_object_is_ready(before) == rw_node_object_is_ready(after);
+}
+
+void rw_stock_notice(RwStock *stock, RwMirrorKind kind, const json_t *before, const json_t *after)
+{
+    const json_t *object = after ?: before;
+    if (kind == RW_MIRROR_PODS && !same_pod(before, after)) {
+        mark_node(stock, rw_pod_node(object));
+        stock->pods_changed = true;
+        stock->shy_pods_changed |= rw_pod_terms(object, "podAntiAffinity") != NULL;
+    } else if (kind == RW_MIRROR_NODES && !same_node(before, after)) {
+        mark_node(stock, RW_NAME_OF(object));
+        stock->nodes_changed = true;
+    } else if (kind == RW_MIRROR_SPACES) {
+        stock->shy_pods_changed = true;
+    }
+}
+
+void rw_stock_notice_join(RwStock *stock, const RwNode *node)
+{
+    mark_node(stock, node->name);
+    stock->nodes_changed = true;
+}
+
+void rw_stock_notice_job(RwStock *stock, const RwJob *job)
+{
+    RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares)
+        mark_node(stock, share->node);
+}
+
+/* A job's key starts with the ID of its MPIJob or gang. */
+static bool is_part_of(const json_t *pod, const RwJob *job)
+{
+    g_autofree char *id = rw_work_id_of(RW_MIRROR_PODS, pod);
+    const char *key = job->record->key;
+    return id != NULL && g_str_has_prefix(key, id) && key[strlen(id)] == '/';
+}
+
+/* Whether an allocation accounts for the pod. */
+static bool is_ours(const json_t *pod, const RwNode *node)
+{
+    RW_EACH (RwJob, job, node->jobs)
+        if (is_part_of(pod, job))
+            return rw_seat_of_pod(job, pod).share != NULL ||
+                   (rw_pod_is_launcher(pod) && rw_job_share_on(job, node->name)->launcher);
+    return false;
+}
+
+static const char *interned_label(const json_t *node, const char *key)
+{
+    return g_intern_string(json_string_value(RW_AT(node, "metadata", "labels", key)));
+}
+
+static void refresh_node(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
+{
+    RwNode *node = key;
+    RwStock *stock = data;
+    const json_t *object = rw_mirror_get(stock->mirror, RW_MIRROR_NODES, NULL, node->name);
+    g_autoptr(json_t) left = rw_amounts_parse(RW_AT(object, "status", "allocatable"));
+    g_autoptr(GPtrArray) pods = rw_mirror_pods_on(stock->mirror, node->name);
+    RW_EACH (json_t, pod, pods) {
+        g_autoptr(json_t) taken = is_ours(pod, node) ? NULL : rw_amounts_of_pod(pod, "requests");
+        rw_amounts_add(left, taken, -1);
+    }
+    RW_EACH_KEY(name, stock->names)
+    if ((rw_amount(left, name) > 0 || rw_node_find_offer(node, name) >= 0) &&
+        !rw_node_offer(node, name, rw_amount(left, name)))
+        g_warning("node %s: cannot offer %s beside %d other resources", node->name, name,
+                  RW_MAX_NAMED);
+
+    node->zone = interned_label(object, "topology.kubernetes.io/zone") ?: node->zone;
+    node->network_switch = interned_label(object, RW_PREFIX "switch");
+    if (node->jobs->len > 0)
+        rw_core_touch_node(stock->core, node);
+}
+
+static GHashTable *index_by_name(const RwMirror *mirror, RwMirrorKind kind)
+{
+    GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) objects = rw_mirror_list(mirror, kind);
+    RW_EACH (json_t, object, objects)
+        g_hash_table_insert(table, (char *)RW_NAME_OF(object), object);
+    return table;
+}
+
+static void refresh_interests(RwStock *stock, const GPtrArray *interests)
+{
+    g_autoptr(GHashTable) nodes = index_by_name(stock->mirror, RW_MIRROR_NODES);
+    g_autoptr(GHashTable) spaces = index_by_name(stock->mirror, RW_MIRROR_SPACES);
+    g_autoptr(GPtrArray) shy = rw_mirror_shy_pods(stock->mirror);
+    g_autoptr(GPtrArray) pods = NULL;
+    RW_EACH (RwInterest, interest, interests) {
+        if (pods == NULL && rw_rules_are_social(&interest->rules))
+            pods = rw_mirror_list(stock->mirror, RW_MIRROR_PODS);
+        g_autofree uint32_t *most = rw_welcome(
+            &interest->rules, &(RwNeighbourhood){stock->cluster, nodes, spaces, pods, shy});
+        RW_EACH (RwNode, node, stock->cluster->nodes)
+            g_hash_table_insert(
+                node->welcome, g_strdup(interest->digest),
+                GUINT_TO_POINTER(RW_AT(interest->shunned, node->name) ? 0 : most[node->index]));
+        interest->stale = false;
+    }
+}
+
+static bool forgive(RwInterest *interest, double now)
+{
+    const char *node;
+    json_t *until;
+    void *next;
+    size_t before = json_object_size(interest->shunned);
+    json_object_foreach_safe(interest->shunned, next, node,
+                             until) if (json_number_value(until) <= now)
+        json_object_del(interest->shunned, node);
+    return json_object_size(interest->shunned) < before;
+}
+
+/* Only waiting jobs read what nodes welcome. */
+static bool flush_interests(RwStock *stock, double now)
+{
+    if (!rw_core_has_queue(stock->core))
+        return false;
+    g_autoptr(GPtrArray) stale = g_ptr_array_new();
+    g_autoptr(GList) all = g_hash_table_get_values(stock->interests);
+    for (const GList *item = all; item != NULL; item = item->next) {
+        RwInterest *interest = item->data;
+        if (forgive(interest, now) || interest->stale || stock->nodes_changed ||
+            stock->shy_pods_changed ||
+            (stock->pods_changed && rw_rules_are_social(&interest->rules)))
+            g_ptr_array_add(stale, interest);
+    }
+    stock->nodes_changed = stock->pods_changed = stock->shy_pods_changed = false;
+    if (stale->len > 0)
+        refresh_interests(stock, stale);
+    return stale->len > 0;
+}
+
+bool rw_stock_flush(RwStock *stock, double now)
+{
+    bool changed = g_hash_table_size(stock->stale_nodes) > 0;
+    g_hash_table_foreach(stock->stale_nodes, refresh_node, stock);
+    g_hash_table_remove_all(stock->stale_nodes);
+    return flush_interests(stock, now) || changed;
+}
+
+static void learn_names(RwStock *stock, const Rw__Pods__Kind *kind)
+{
+    RW_EACH_FIELD (Rw__Resource, resource, kind, resources) {
+        if (RW_AT(stock->names, resource->name) != NULL)
+            continue;
+        json_object_set(stock->names, resource->name, json_true());
+        RW_EACH (RwNode, node, stock->cluster->nodes)
+            g_hash_table_add(stock->stale_nodes, node);
+    }
+}
+
+RwInterest *rw_stock_follow(RwStock *stock, const Rw__Pods__Kind *kind, const RwRules *rules)
+{
+    RwInterest *interest = g_hash_table_lookup(stock->interests, kind->rules);
+    if (interest != NULL)
+        return g_rc_box_acquire(interest);
+    interest = g_rc_box_new(RwInterest);
+    *interest = (RwInterest){stock, g_strdup(kind->rules), *rules, json_object(), true};
+    json_incref(rules->pods);
+    json_incref(rules->companion);
+    g_hash_table_insert(stock->interests, interest->digest, interest);
+    learn_names(stock, kind);
+    return interest;
+}
+
+static void clear_interest(gpointer data)
+{
+    RwInterest *interest = data;
+    RW_EACH (RwNode, node, interest->stock->cluster->nodes)
+        g_hash_table_remove(node->welcome, interest->digest);
+    g_hash_table_remove(interest->stock->interests, interest->digest);
+    json_decref(interest->rules.pods);
+    json_decref(interest->rules.companion);
+    json_decref(interest->shunned);
+    g_free(interest->digest);
+}
+
+void rw_interest_release(RwInterest *interest)
+{
+    g_rc_box_release_full(interest, clear_interest);
+}
+
+void rw_interest_shun(RwInterest *interest, const char *node, double until)
+{
+    json_object_set_new(interest->shunned, node, json_real(until));
+    interest->stale = true;
+}
+
+uint32_t rw_stock_threads(const RwStock *stock, const json_t *pod)
+{
+    uint32_t threads = 0;
+    RW_EACH (RwNode, node, stock->cluster->nodes)
+        if (node->threads_per_core > threads &&
+            rw_match_node(pod, rw_mirror_get(stock->mirror, RW_MIRROR_NODES, NULL, node->name)))
+            threads = node->threads_per_core;
+    return threads;
+}
+
+static bool has_sidecars(const json_t *pod)
+{
+    return json_array_size(RW_AT(pod, "spec", "containers")) > 1 ||
+           rw_json_find(RW_AT(pod, "spec", "initContainers"), "restartPolicy", "Always") != NULL;
+}
+
+/* The seat of a pod that has cores of its own in this job. */
+static RwSeat pinned_seat(const json_t *pod, const RwJob *job)
+{
+    RwSeat seat = is_part_of(pod, job) ? rw_seat_of_pod(job, pod) : (RwSeat){0};
+    return seat.share != NULL && seat.share->cores > 0 ? seat : (RwSeat){0};
+}
+
+void rw_stock_list_pods(const RwStock *stock, const RwJob *job, const char *node, Rw__Task *task)
+{
+    g_autoptr(GPtrArray) pods = rw_mirror_pods_on(stock->mirror, node);
+    RW_EACH (json_t, pod, pods) {
+        RwSeat seat = pinned_seat(pod, job);
+        if (seat.share == NULL)
+            continue;
+        Rw__Task__Pod *pinned = RW_NEW(task__pod);
+        rw_set_string(&pinned->uid, RW_UID_OF(pod));
+        rw_take_string(&pinned->cpus, rw_seat_cpus(&seat));
+        if (seat.share->confined)
+            rw_take_string(&pinned->mems, rw_seat_mems(&seat));
+        pinned->exclusive = true;
+        if (has_sidecars(pod)) {
+            rw_set_string(&pinned->container, RW_TEXT_AT(rw_pod_main(pod), "name"));
+            rw_set_string(&pinned->container_id,
+                          RW_TEXT_AT(rw_pod_main_status(pod), "containerID"));
+        }
+        RW_APPEND(task, pods, pinned);
+    }
+}
+
+static int64_t shared_cpu_of(const json_t *pod, const RwNode *node)
+{
+    g_autoptr(json_t) all = rw_amounts_of_pod(pod, "requests");
+    g_autoptr(json_t) main = rw_amounts_of_container(rw_pod_main(pod), "requests");
+    RW_EACH (RwJob, job, node->jobs)
+        if (pinned_seat(pod, job).share != NULL)
+            return rw_amount(all, "cpu") - rw_amount(main, "cpu");
+    return rw_amount(all, "cpu");
+}
+
+double rw_stock_shared_threads(const RwStock *stock, const RwNode *node)
+{
+    const json_t *status =
+        RW_AT(rw_mirror_get(stock->mirror, RW_MIRROR_NODES, NULL, node->name), "status");
+    int64_t cpu = rw_amount_parse("cpu", RW_AT(status, "capacity", "cpu")) -
+                  rw_amount_parse("cpu", RW_AT(status, "allocatable", "cpu"));
+    g_autoptr(GPtrArray) pods = rw_mirror_pods_on(stock->mirror, node->name);
+    RW_EACH (json_t, pod, pods)
+        cpu += shared_cpu_of(pod, node);
+    return (double)cpu / 1000;
+}

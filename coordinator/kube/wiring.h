@@ -1,0 +1,9 @@
+/* What MPI needs inside a pod: ssh keys, shared memory, and the variables that find the hosts. */
+#pragma once
+#include "coordinator/kube/spec.h"
+
+#define RW_HOSTFILE "/etc/mpi/hostfile"
+
+/* `ranks` are the pod's own, and `total` the job's. */
+void rw_wire_worker(json_t *pod, const RwSpec *spec, uint32_t ranks);
+void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t total);
