@@ -4,18 +4,23 @@
 
 /* The weights were fitted on some stretches of three logs and confirmed on others, as
  * docs/decisions.md describes. The result is flat around them. */
-static const double PER_QUEUED_JOB = 0.85;
-static const double PER_USUAL_JOB = 0.3;
+static const double PER_QUEUED_JOB = 1.1;
+static const double PER_USUAL_JOB = 0.2;
 static const double FOR_A_BUSY_CLUSTER = 5.6;
-static const double PER_OWNERS_JOB = 0.35;
-static const double PER_OWNERS_USUAL_JOB = 0.3;
-static const double FOR_BREADTH = 0.2;
+static const double PER_OWNERS_JOB = 0.45;
+static const double FOR_BREADTH = 0.18;
 /* The last free cores are dearer than the first by e to this power. */
-static const double SCARCITY = 1.25;
-/* A job that waits may be passed by later ones, so a wait is worse than it looks. */
-static const double WAIT_WEIGHT = 1.3;
+static const double SCARCITY = 1.1;
+/* Cores that are left beside a reservation are all that later jobs can have. */
+static const double BESIDE_A_RESERVATION = 1.3;
+/* Short time limits overstate run times the most, so a wait weighs more against them. The weight is
+ * 1 at this limit, and follows a power of it. */
+static const double NEUTRAL_LIMIT_SECONDS = 9000, LIMIT_POWER = -0.2;
+static const double SHORTEST_LIMIT_SECONDS = 300;
 
-static const double AVERAGING_SECONDS = 24 * 3600;
+/* Where more jobs than this are usual, even one that is alone must expect company. */
+static const double QUIET_JOBS = 2;
+static const double AVERAGING_SECONDS = 36 * 3600;
 static const double AVERAGING_SUBMISSIONS = 30;
 
 void rw_demand_count(RwDemand *demand, const RwJob *job, int sign, double now)
@@ -36,18 +41,23 @@ void rw_demand_note_submission(const RwJob *job)
     owner->usual_jobs += (owner->jobs - owner->usual_jobs) / AVERAGING_SUBMISSIONS;
 }
 
-RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, uint32_t queued, int64_t wanted,
-                        int64_t cores)
+static double wait_weight(const RwCurve *curve)
 {
-    RwPrice price = {0, (double)MAX(cores, 1), (double)wanted, queued};
-    /* Nobody is held up by a job that has the cluster to itself. */
-    if (demand->jobs <= 1 && demand->usual_jobs < 0.5)
+    if (curve->basis != RW_BASIS_TIME_LIMIT)
+        return 1;
+    return pow(MAX(curve->seconds, SHORTEST_LIMIT_SECONDS) / NEUTRAL_LIMIT_SECONDS, LIMIT_POWER);
+}
+
+RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores)
+{
+    RwPrice price = {0, wait_weight(&job->curve), (double)MAX(cores, 1), rivals};
+    if (demand->jobs <= 1 && demand->usual_jobs < QUIET_JOBS)
         return price;
     double usual = demand->usual_jobs;
-    price.base =
-        PER_QUEUED_JOB * queued + PER_USUAL_JOB * usual + FOR_A_BUSY_CLUSTER * usual / (usual + 1);
+    price.base = PER_QUEUED_JOB * rivals.queued + PER_USUAL_JOB * usual +
+                 FOR_A_BUSY_CLUSTER * usual / (usual + 1);
     /* Jobs come in bursts, and some owners' more than others'. */
-    price.base += PER_OWNERS_JOB * job->owner->jobs + PER_OWNERS_USUAL_JOB * job->owner->usual_jobs;
+    price.base += PER_OWNERS_JOB * (job->owner->jobs + job->owner->usual_jobs);
     /* At a price, each job wants cores in proportion to the root of its preferred size. This is the
      * price at which they would together want the whole cluster. */
     price.base += FOR_BREADTH * demand->breadth * demand->breadth / price.cores;
@@ -57,7 +67,9 @@ RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, uint32_t queue
 double rw_price_cost(const RwPrice *price, int64_t cores, double wait, double seconds)
 {
     double share = (double)cores / price->cores;
-    double used = wait > 0 ? 1 : MIN(price->wanted / price->cores + share / 2, 1);
+    double used = wait > 0 ? 1 : MIN((double)price->rivals.cores / price->cores + share / 2, 1);
     double scarcity = exp(SCARCITY * (used * used - 0.5));
-    return WAIT_WEIGHT * wait + seconds * (1 + price->base * scarcity * share);
+    if (wait == 0 && price->rivals.reserved)
+        scarcity *= BESIDE_A_RESERVATION;
+    return price->wait_weight * wait + seconds * (1 + price->base * scarcity * share);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     uint32_t jobs;
     double breadth;    /* the sum of the square roots of their preferred cores */
-    double usual_jobs; /* averaged over a day */
+    double usual_jobs; /* averaged over a day or two */
     double averaged_until;
 } RwDemand;
 
@@ -16,16 +16,21 @@ void rw_demand_count(RwDemand *demand, const RwJob *job, int sign, double now);
 /* For a job that is new, once it is counted. */
 void rw_demand_note_submission(const RwJob *job);
 
+/* The other jobs, at this moment. */
 typedef struct {
-    double base;
-    double cores;  /* of the cluster */
-    double wanted; /* held by other jobs, or needed by those that wait */
     uint32_t queued;
+    int64_t cores; /* that they hold, or need at least */
+    bool reserved; /* whether one has the reservation */
+} RwRivals;
+
+typedef struct {
+    double base, wait_weight;
+    double cores; /* of the cluster */
+    RwRivals rivals;
 } RwPrice;
 
-/* For one of the counted jobs. `queued` and `wanted` are of the others. */
-RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, uint32_t queued, int64_t wanted,
-                        int64_t cores);
+/* For one of the counted jobs. */
+RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores);
 
 /* What an option adds to the turnaround of all jobs together, in seconds. */
 double rw_price_cost(const RwPrice *price, int64_t cores, double wait, double seconds);

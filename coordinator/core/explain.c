@@ -23,7 +23,7 @@ static void add_why_not_larger(GString *text, const RwSizing *sizing)
 {
     const Rw__Decision__Option *chosen = rw_sizing_choice(sizing);
     const Rw__Decision__Option *largest = &sizing->options[sizing->n_options - 1];
-    uint32_t queued = sizing->price.queued;
+    uint32_t queued = sizing->price.rivals.queued;
 
     if (largest->run_seconds >= chosen->run_seconds * 0.95 && sizing->crowded > 0)
         g_string_append_printf(text, "other programs keep %u core%s busy", sizing->crowded,
@@ -59,7 +59,7 @@ static char *explain_size(const RwJob *job, const RwSizing *sizing)
         add_why_not_larger(text, sizing);
     else if (sizing->capped)
         g_string_append(text, "the most that its owner's limit on cores allows");
-    else if (sizing->price.queued == 0)
+    else if (sizing->price.rivals.queued == 0)
         g_string_append(text, "the fastest size, and no other job waits");
     else
         g_string_append(text, "the fastest size, and it makes good use of its cores");

@@ -45,8 +45,8 @@ static RwSupply *supply_for(Forecast *forecast, RwOwner *owner)
 static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const RwSupply *supply)
 {
     uint32_t behind = rw_queue_length(forecast->pass->queue) - forecast->position - 1;
-    RwPrice price = rw_demand_price(forecast->pass->demand, job, behind,
-                                    forecast->cores - supply->free, forecast->cores);
+    RwRivals rivals = {behind, forecast->cores - supply->free};
+    RwPrice price = rw_demand_price(forecast->pass->demand, job, rivals, forecast->cores);
     uint32_t ladder[SIZES_WEIGHED], best = 0;
     size_t steps = rw_job_ladder(job, (uint32_t)(forecast->cores / rw_job_cores(job, 1)), ladder,
                                  SIZES_WEIGHED);
@@ -57,7 +57,7 @@ static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const Rw
         if (wait >= least)
             break;
         double cost = rw_price_cost(&price, cores, wait, rw_job_seconds(job, ladder[i]));
-        if (cost < least * RW_WORTH_GROWING) {
+        if (cost < least) {
             least = cost;
             best = ladder[i];
         }

@@ -85,6 +85,8 @@ double rw_job_seconds_left(const RwJob *job, double now)
     const Rw__Job *record = job->record;
     double elapsed = record->start_time > 0 ? MAX(now - record->start_time, 0) : 0;
     double left = rw_job_seconds(job, record->ranks) * rw_job_slowdown(job) - elapsed;
+    if (left < 0 && job->curve.basis == RW_BASIS_TIME_LIMIT)
+        return MAX(record->time_limit - elapsed, RW_MOMENT);
     /* The further a job has overrun its estimate, the longer it is likely to go on. */
     if (left < 0)
         left = record->time_limit > 0 ? MIN(-left, record->time_limit - elapsed) : -left;

@@ -7,7 +7,7 @@
 
 /* The least time, in seconds, for which a job is expected to go on. */
 #define RW_MOMENT 1e-3
-/* A larger size must be better by this factor: less is noise, and the cores may be wanted. */
+/* A larger size must be faster by this factor: less is noise, and the cores may be wanted. */
 #define RW_WORTH_GROWING 0.98
 
 /* What the last forecast made of a job that waits. */
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct RwBatch RwBatch;
 
-/* A job's place in the queue, which alone writes it. */
+/* A job's place in the queue. */
 typedef struct {
     GSequenceIter *in_line, *by_promotion;
     RwBatch *batch;

@@ -9,8 +9,8 @@ struct RwOutlook {
     double now;
 
     const RwJob *reserved_for;
-    double reserved_from, reserved_until; /* in seconds from now */
-    RwRoom *spare;                        /* by node: what the reservation leaves over */
+    double reserved_from; /* in seconds from now */
+    RwRoom *spare;        /* by node: what the reservation leaves over */
 };
 
 RwOutlook *rw_outlook_new(const RwCluster *cluster, double now)
@@ -69,16 +69,15 @@ static RwRoom *copy_free_rooms(const RwCluster *cluster)
     return rooms;
 }
 
-static bool meets_reservation(const RwOutlook *outlook, double wait, double seconds)
+static bool meets_reservation(const RwOutlook *outlook, double end)
 {
-    return outlook->spare != NULL && wait < outlook->reserved_until &&
-           wait + seconds > outlook->reserved_from;
+    return outlook->spare != NULL && end > outlook->reserved_from;
 }
 
 uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
                          uint32_t *rooms)
 {
-    bool spare_only = meets_reservation(outlook, 0, seconds);
+    bool spare_only = meets_reservation(outlook, seconds);
     uint32_t total = 0;
     RW_EACH (RwNode, node, outlook->cluster->nodes) {
         uint32_t ranks = rw_fit_ranks(request, node, free_now(node));
@@ -138,13 +137,13 @@ void rw_outlook_set_waits(const RwOutlook *outlook, const RwJob *job, Rw__Decisi
     if (outlook->spare == NULL)
         return;
 
+    /* An option that would delay the reservation is weighed again once that has started. */
     uint32_t beside_now = rw_outlook_room(outlook, request, INFINITY, NULL);
     uint32_t beside_later = spare_ranks(outlook, request);
     for (Rw__Decision__Option *option = options; option < options + count; option++)
         if (option->ranks > (option->wait_seconds > 0 ? beside_later : beside_now) &&
-            meets_reservation(outlook, option->wait_seconds, rw_outlook_span(job, option)))
-            option->wait_seconds =
-                option->ranks <= beside_later ? outlook->reserved_from : outlook->reserved_until;
+            meets_reservation(outlook, option->wait_seconds + rw_outlook_span(job, option)))
+            option->wait_seconds = MAX(option->wait_seconds, outlook->reserved_from);
 }
 
 void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision__Option *option)
@@ -169,7 +168,6 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
     outlook->spare = spare;
     outlook->reserved_for = job;
     outlook->reserved_from = option->wait_seconds;
-    outlook->reserved_until = option->wait_seconds + option->run_seconds;
 }
 
 const RwJob *rw_outlook_reserved_for(const RwOutlook *outlook)

@@ -8,6 +8,10 @@
  * ratio, we step further down by it until several in a row have failed. */
 static const double DEADLINE_STEP = 1.01;
 
+/* Jobs are offered cores in order of their length times a power of their width. No one power suits
+ * every batch. */
+static const double WIDTH_POWERS[] = {0.5, 0, 1};
+
 enum {
     MOST_SIZES = 32,
     FAILURES_TO_STOP = 8,
@@ -23,6 +27,7 @@ typedef struct {
     RwJob *job;
     Size sizes[MOST_SIZES]; /* each larger and faster than the one before */
     size_t n_sizes;
+    double urgency;
 } Member;
 
 typedef struct {
@@ -92,7 +97,7 @@ static double lower_bound(const Packing *packing, double other_work, int64_t cor
     return packing->supply->time + MAX(slowest, work / (double)cores);
 }
 
-static void find_deadline(Packing *packing, double bound)
+static double bisect(Packing *packing, double bound)
 {
     double low = bound, high = bound;
     while (!meets(packing, high)) {
@@ -103,17 +108,40 @@ static void find_deadline(Packing *packing, double bound)
         double middle = sqrt(low * high);
         *(meets(packing, middle) ? &high : &low) = middle;
     }
-    for (int failures = 0; failures < FAILURES_TO_STOP && (low /= DEADLINE_STEP) > bound;)
-        failures = meets(packing, low) ? 0 : failures + 1;
+    return high;
 }
 
-static int longest_first(const void *a, const void *b)
+static double step_down(Packing *packing, double best, double bound)
+{
+    double deadline = best;
+    for (int failures = 0; failures < FAILURES_TO_STOP && (deadline /= DEADLINE_STEP) > bound;) {
+        failures++;
+        if (meets(packing, deadline)) {
+            best = deadline;
+            failures = 0;
+        }
+    }
+    return best;
+}
+
+static int most_urgent_first(const void *a, const void *b)
 {
     const Member *first = *(Member *const *)a, *second = *(Member *const *)b;
-    double one = first->sizes[0].seconds, other = second->sizes[0].seconds;
-    if (one != other)
-        return one > other ? -1 : 1;
+    if (first->urgency != second->urgency)
+        return first->urgency > second->urgency ? -1 : 1;
     return first < second ? -1 : 1;
+}
+
+static void search(Packing *packing, double bound)
+{
+    double best = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(WIDTH_POWERS); i++) {
+        RW_EACH_OF (Member, member, packing->members, packing->count)
+            member->urgency =
+                member->sizes[0].seconds * pow((double)member->sizes[0].cores, WIDTH_POWERS[i]);
+        qsort(packing->members, packing->count, sizeof(Member *), most_urgent_first);
+        best = step_down(packing, i == 0 ? bisect(packing, bound) : best, bound);
+    }
 }
 
 void rw_pack(RwTurn *turn, const RwSupply *supply, const RwCluster *cluster, uint32_t *ranks)
@@ -128,9 +156,8 @@ void rw_pack(RwTurn *turn, const RwSupply *supply, const RwCluster *cluster, uin
         if (members[i].n_sizes > 0)
             packing.members[packing.count++] = &members[i];
     }
-    qsort(packing.members, packing.count, sizeof(Member *), longest_first);
     if (packing.count > 0)
-        find_deadline(&packing, lower_bound(&packing, MAX(turn->other_work, 0), cores));
+        search(&packing, lower_bound(&packing, MAX(turn->other_work, 0), cores));
 
     size_t at = 0;
     for (; at < packing.count; at++) {

@@ -1,7 +1,7 @@
 /* Sizes and orders the jobs of a batch so that the last finishes soonest.
  *
  * For a given deadline, each job should take the smallest size that meets it, since that leaves the
- * most core-seconds to the others. We play the batch through on that rule, longest job first, and
+ * most core-seconds to the others. We play the batch through on that rule, largest job first, and
  * search for the earliest deadline that holds. The plan is made again whenever cores come free. */
 #pragma once
 #include "coordinator/core/queue.h"

@@ -6,7 +6,8 @@
 #include "coordinator/core/workers.h"
 
 enum {
-    MOST_PASSED_OVER = 256 /* jobs left waiting, after which a pass stops */
+    MOST_PASSED_OVER = 256, /* jobs left waiting, after which a pass stops */
+    MOST_YIELDS = 8,
 };
 
 typedef struct {
@@ -34,12 +35,20 @@ static Walk walk_begin(const RwPass *pass)
                   rw_cluster_free_cores(pass->cluster)};
 }
 
+static bool has_reservation(const Walk *walk)
+{
+    return rw_outlook_reserved_for(walk->outlook) != NULL;
+}
+
 static RwPrice price_for(const Walk *walk, const RwJob *job)
 {
     const RwQueue *queue = walk->pass->queue;
-    int64_t wanted = walk->cores - walk->free_cores + rw_queue_cores(queue) - job->ticket.cores;
-    return rw_demand_price(walk->pass->demand, job, rw_queue_length(queue) - 1, wanted,
-                           walk->cores);
+    RwRivals rivals = {
+        .queued = rw_queue_length(queue) - 1,
+        .cores = walk->cores - walk->free_cores + rw_queue_cores(queue) - job->ticket.cores,
+        .reserved = has_reservation(walk),
+    };
+    return rw_demand_price(walk->pass->demand, job, rivals, walk->cores);
 }
 
 /* `planned` is the size that its batch has in mind for the job, or 0. */
@@ -78,6 +87,7 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
     rw_auto Rw__Decision *decision =
         rw_explain_decision(job, sizing, allocation, walk->pass->cluster);
     job->trial = sizing->chosen_by == RW_CHOSEN_AS_TRIAL;
+    rw_turns_forget(walk->turns, job);
     walk->start(job, allocation, decision, walk->data);
     rw_outlook_add(walk->outlook, job);
     rw_turns_charge(walk->turns, (double)rw_job_held_cores(job) * choice->run_seconds);
@@ -92,23 +102,53 @@ static bool lacks_cores(const Walk *walk, const RwJob *job)
 }
 
 /* Returns whether the job started. */
-static bool consider(Walk *walk, RwJob *job, uint32_t planned)
+static bool consider(Walk *walk, RwJob *job, uint32_t planned, bool may_reserve)
 {
-    bool reserved = rw_outlook_reserved_for(walk->outlook) != NULL;
     RwSizing sizing;
-    if ((reserved && lacks_cores(walk, job)) || !rw_pods_seat_launcher(job, walk->pass->cluster) ||
-        (reserved && !rw_outlook_may_start(walk->outlook, job)) ||
+    if ((!may_reserve && lacks_cores(walk, job)) ||
+        !rw_pods_seat_launcher(job, walk->pass->cluster) ||
+        (!may_reserve && !rw_outlook_may_start(walk->outlook, job)) ||
         !weigh(walk, job, rw_owner_allowance(job->owner), planned, &sizing))
         return false;
     if (rw_sizing_choice(&sizing)->wait_seconds == 0) {
         start_job(walk, job, &sizing);
         return true;
     }
-    if (!reserved) {
+    if (may_reserve) {
         rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(&sizing));
         rw_queue_note_reservation(walk->pass->queue, job, walk->pass->now);
     }
     return false;
+}
+
+/* The turn's job `at`, and those after it that could take its place: in a batch, at the same size.
+ */
+static size_t list_stand_ins(const Walk *walk, const RwTurn *turn, size_t at, const uint32_t *ranks,
+                             RwJob **jobs)
+{
+    size_t count = 0;
+    for (size_t i = at; i < turn->count && count < RW_NEIGHBOUR_CHOICE; i++)
+        if (ranks[i] == ranks[at] && rw_job_is_in_line(turn->jobs[i]))
+            jobs[count++] = turn->jobs[i];
+    if (jobs[0]->ticket.batch != NULL)
+        return count;
+    return count + rw_turns_peek(walk->turns, jobs[0], jobs + count, RW_NEIGHBOUR_CHOICE - count);
+}
+
+/* Jobs that are hungry for bandwidth run faster beside light ones, which is worth a few places. */
+static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at,
+                                       const uint32_t *ranks)
+{
+    RwJob *job = turn->jobs[at];
+    RwJob *jobs[RW_NEIGHBOUR_CHOICE];
+    if (rw_cluster_is_pool(walk->pass->cluster) || job->ticket.promotions > 0)
+        return;
+    for (; job->yielded < MOST_YIELDS && !lacks_cores(walk, job); job->yielded++) {
+        size_t count = list_stand_ins(walk, turn, at, ranks, jobs);
+        size_t best = rw_place_choose(jobs, count, walk->pass->cluster);
+        if (best == 0 || !consider(walk, jobs[best], ranks[at], false))
+            return;
+    }
 }
 
 /* A batch is planned for the whole cluster, unless other owners wait too. */
@@ -137,7 +177,7 @@ static bool needs_plan(const Walk *walk, const RwTurn *turn)
 {
     if (turn->jobs[0]->ticket.batch == NULL)
         return false;
-    bool may_matter = rw_outlook_reserved_for(walk->outlook) == NULL;
+    bool may_matter = !has_reservation(walk);
     for (size_t i = 0; i < turn->count; i++)
         may_matter = may_matter || !lacks_cores(walk, turn->jobs[i]);
     return may_matter &&
@@ -152,40 +192,20 @@ static bool is_at_limit(const RwJob *job)
     return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0;
 }
 
-/* Lets jobs that come soon after `first` go before it, a bounded number of times, where they make
- * better use of memory bandwidth. */
-static void yield_to_neighbours(Walk *walk, RwJob *first)
-{
-    const RwCluster *cluster = walk->pass->cluster;
-    RwJob *jobs[RW_NEIGHBOUR_CHOICE] = {first};
-    while (first->yielded < RW_NEIGHBOUR_CHOICE) {
-        size_t count = rw_turns_peek(walk->turns, jobs, RW_NEIGHBOUR_CHOICE);
-        RwJob *job = jobs[rw_place_choose(jobs, count, cluster)];
-        RwSizing sizing;
-        if (job == first || !rw_pods_seat_launcher(job, cluster) ||
-            !weigh(walk, job, rw_owner_allowance(job->owner), 0, &sizing) ||
-            rw_sizing_choice(&sizing)->wait_seconds > 0)
-            return;
-        first->yielded++;
-        rw_turns_excuse(walk->turns, job);
-        start_job(walk, job, &sizing);
-    }
-}
-
 static void take_turn(Walk *walk, RwTurn *turn)
 {
     uint32_t ranks[RW_MAX_TURN] = {0};
     if (needs_plan(walk, turn))
         plan_batch(walk, turn, ranks);
-    else if (turn->count == 1 && !rw_cluster_is_pool(walk->pass->cluster) &&
-             rw_outlook_reserved_for(walk->outlook) == NULL && !is_at_limit(turn->jobs[0]))
-        yield_to_neighbours(walk, turn->jobs[0]);
     for (size_t i = 0; i < turn->count; i++) {
+        if (!rw_job_is_in_line(turn->jobs[i]))
+            continue;
         if (is_at_limit(turn->jobs[i])) {
             rw_turns_skip_owner(walk->turns);
             return;
         }
-        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i]);
+        yield_to_better_neighbours(walk, turn, i, ranks);
+        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i], !has_reservation(walk));
     }
 }
 

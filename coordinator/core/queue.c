@@ -270,6 +270,11 @@ static Cursor *strongest(RwTurns *turns)
     return best;
 }
 
+static RwJob *job_after(const RwJob *job)
+{
+    return job_at(g_sequence_iter_next(job->ticket.in_line));
+}
+
 static bool joins(const RwTurn *turn, const RwJob *job)
 {
     const RwJob *first = turn->jobs[0];
@@ -288,10 +293,27 @@ bool rw_turns_next(RwTurns *turns, RwTurn *turn)
     do {
         turn->jobs[turn->count++] = cursor->next;
         turn->other_work -= cursor->next->ticket.work;
-        cursor->next = job_at(g_sequence_iter_next(cursor->next->ticket.in_line));
+        cursor->next = job_after(cursor->next);
     } while (joins(turn, cursor->next));
     update_claim(turns, cursor);
     return true;
+}
+
+size_t rw_turns_peek(const RwTurns *turns, const RwJob *job, RwJob **jobs, size_t most)
+{
+    size_t count = 0;
+    for (RwJob *next = turns->last->next;
+         count < most && next != NULL && next->ticket.batch == NULL &&
+         level_of(next) == level_of(job);
+         next = job_after(next))
+        jobs[count++] = next;
+    return count;
+}
+
+void rw_turns_forget(RwTurns *turns, const RwJob *job)
+{
+    if (turns->last->next == job)
+        turns->last->next = job_after(job);
 }
 
 void rw_turns_charge(RwTurns *turns, double core_seconds)
@@ -303,23 +325,4 @@ void rw_turns_charge(RwTurns *turns, double core_seconds)
 void rw_turns_skip_owner(RwTurns *turns)
 {
     turns->last->next = NULL;
-}
-
-size_t rw_turns_peek(const RwTurns *turns, RwJob **jobs, size_t capacity)
-{
-    size_t count = 1;
-    if (jobs[0] == turns->promised || jobs[0]->ticket.promotions > 0)
-        return count;
-    for (RwJob *job = turns->last->next;
-         job != NULL && count < capacity && job->ticket.batch == NULL &&
-         level_of(job) == level_of(jobs[0]);
-         job = job_at(g_sequence_iter_next(job->ticket.in_line)))
-        jobs[count++] = job;
-    return count;
-}
-
-void rw_turns_excuse(RwTurns *turns, const RwJob *job)
-{
-    if (turns->last->next == job)
-        turns->last->next = job_at(g_sequence_iter_next(job->ticket.in_line));
 }

@@ -42,7 +42,7 @@ typedef struct {
     double other_work; /* the least core-seconds of the batch's other queued jobs */
 } RwTurn;
 
-/* Walks the queue. Jobs that it has given out may be removed meanwhile. */
+/* Walks the queue. Tell it of a job before that leaves the queue. */
 typedef struct RwTurns RwTurns;
 
 RwTurns *rw_turns_new(const RwQueue *queue, double now);
@@ -50,11 +50,11 @@ void rw_turns_free(RwTurns *turns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTurns, rw_turns_free)
 
 bool rw_turns_next(RwTurns *turns, RwTurn *turn);
-/* These concern the owner of the last turn. */
+
+/* The rest concern the owner of the last turn. */
+
+/* Lists the jobs of no batch that follow `job` at its level. Returns how many. */
+size_t rw_turns_peek(const RwTurns *turns, const RwJob *job, RwJob **jobs, size_t most);
+void rw_turns_forget(RwTurns *turns, const RwJob *job);
 void rw_turns_charge(RwTurns *turns, double core_seconds);
 void rw_turns_skip_owner(RwTurns *turns);
-/* Adds to `jobs`, which holds the last turn's one job, those next in line that could go in its
- * stead, and returns how many there then are. */
-size_t rw_turns_peek(const RwTurns *turns, RwJob **jobs, size_t capacity);
-/* Call it before such a job leaves the queue. */
-void rw_turns_excuse(RwTurns *turns, const RwJob *job);

@@ -100,8 +100,10 @@ void rw_sizing_choose(RwSizing *sizing, const RwJob *job, RwPrice price)
     sizing->chosen_by = RW_CHOSEN_BY_PRICE;
     sizing->chosen = 0;
     for (size_t i = 0; i < sizing->n_options; i++) {
-        double cost = cost_of(sizing, job, &sizing->options[i]);
-        if (cost < least * RW_WORTH_GROWING) {
+        const Rw__Decision__Option *option = &sizing->options[i];
+        double cost = cost_of(sizing, job, option);
+        double worthwhile = rw_sizing_choice(sizing)->run_seconds * RW_WORTH_GROWING;
+        if (cost < least && (i == 0 || option->run_seconds < worthwhile)) {
             least = cost;
             sizing->chosen = i;
         }
