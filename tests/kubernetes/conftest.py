@@ -41,6 +41,22 @@ def space(cluster):
     space.remove()
 
 
+@pytest.fixture
+def widgets(cluster):
+    """Gives nodes some of a device, "example.com/widget": widgets({"node1": 2})."""
+    given = set()
+
+    def give(counts):
+        for node, count in counts.items():
+            given.add(node)
+            amount = {"example.com/widget": count and str(count)}
+            status = {"capacity": amount, "allocatable": amount}
+            cluster.api("PATCH", f"/api/v1/nodes/{node}/status", {"status": status})
+
+    yield give
+    give(dict.fromkeys(given))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()

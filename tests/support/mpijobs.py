@@ -77,3 +77,31 @@ def let_go(space, name):
 def allowed_cpus(space, pod):
     """The CPUs that a new process in the pod may use, as the kernel lists them."""
     return space.exec(pod, "grep", "Cpus_allowed_list", "/proc/self/status").split()[1]
+
+
+def template(job, role="Worker"):
+    """The pod spec of a role, to be changed in place."""
+    return job["spec"]["mpiReplicaSpecs"][role]["template"]["spec"]
+
+
+def quick_job(name, image, script="true", workers=1, **options):
+    """Its launcher runs a shell script in place of mpirun, once its workers answer."""
+    job = mpijob(name, image, workers=workers, **options)
+    template(job, "Launcher")["containers"][0]["command"] = ["sh", "-c", script]
+    return job
+
+
+def await_reason(space, name, kind, reason):
+    """The job's condition of this type, true or not, once it has this reason."""
+
+    def reached():
+        conditions = space.get("mpijobs", name).get("status", {}).get("conditions", ())
+        return next((c for c in conditions if (c["type"], c["reason"]) == (kind, reason)), None)
+
+    return until(reached, f"{name} to have the reason {reason}")
+
+
+def events(space, name):
+    """The messages of an object's events, by reason."""
+    listed = space.list("events", fields=f"involvedObject.name={name}")
+    return {event["reason"]: event["message"] for event in listed}
