@@ -52,17 +52,17 @@ static RwCpuSet *future_of_parent(const Step *step, RwSetKind kind)
     return target != NULL ? hwloc_bitmap_dup(target) : present_of_parent(step, kind);
 }
 
-/* What the layout allows the cgroup, or NULL if it has no say. A neighbour is narrowed container by
- * container: in v1, narrowing its pod could fail a container that is being created. */
-static RwCpuSet *allowance(const Step *step, RwSetKind kind, const RwLayout *layout)
+/* What the division allows the cgroup, or NULL if it has no say. A neighbour is narrowed container
+ * by container: in v1, narrowing its pod could fail a container that is being created. */
+static RwCpuSet *allowance(const Step *step, RwSetKind kind, const RwDivision *division)
 {
     const Rw__Task__Pod *pod = step->pin.pod;
     if (pod != NULL)
         return kind == RW_MEMS && *pod->mems == '\0'
                    ? NULL
                    : rw_cpuset_parse(kind == RW_CPUS ? pod->cpus : pod->mems, NULL);
-    if (kind == RW_CPUS && layout->pool != NULL && !rw_cgroup_is_pod(step->pin.cgroup))
-        return hwloc_bitmap_dup(layout->pool);
+    if (kind == RW_CPUS && division->pool != NULL && !rw_cgroup_is_pod(step->pin.cgroup))
+        return hwloc_bitmap_dup(division->pool);
     return NULL;
 }
 
@@ -78,10 +78,10 @@ static void note_original(Step *step, RwSetKind kind, bool governed)
     rw_original_set(step->pin.original, kind, hwloc_bitmap_isequal(present, above) ? "" : text);
 }
 
-static void choose_target(Step *step, RwSetKind kind, const RwLayout *layout)
+static void choose_target(Step *step, RwSetKind kind, const RwDivision *division)
 {
     Value *value = &step->values[kind];
-    g_autoptr(RwCpuSet) allowed = allowance(step, kind, layout);
+    g_autoptr(RwCpuSet) allowed = allowance(step, kind, division);
     note_original(step, kind, allowed != NULL);
     const char *text = rw_original_get(step->pin.original, kind);
     if (text == NULL)
@@ -101,11 +101,11 @@ static void choose_target(Step *step, RwSetKind kind, const RwLayout *layout)
 }
 
 /* The kubelet writes the quota again on a resize, and then that is the one to give back. */
-static void choose_quota(Step *step, const RwHierarchy *hierarchy, const RwLayout *layout)
+static void choose_quota(Step *step, const RwHierarchy *hierarchy, const RwDivision *division)
 {
     const RwPodCgroup *cgroup = step->pin.cgroup;
     const Rw__Task__Pod *pod =
-        rw_cgroup_is_pod(cgroup) ? g_hash_table_lookup(layout->pods, cgroup->pod) : step->pin.pod;
+        rw_cgroup_is_pod(cgroup) ? g_hash_table_lookup(division->pods, cgroup->pod) : step->pin.pod;
     if (pod == NULL || !pod->exclusive) {
         step->pin.quota = step->pin.original->quota;
         return;
@@ -117,7 +117,7 @@ static void choose_quota(Step *step, const RwHierarchy *hierarchy, const RwLayou
 }
 
 static Step *make_step(const RwHierarchy *hierarchy, const RwPodCgroup *cgroup, const Step *parent,
-                       const RwLayout *layout, RwJournal *journal)
+                       const RwDivision *division, RwJournal *journal)
 {
     Step *step = g_new0(Step, 1);
     bool container = rw_cgroup_is_container(cgroup);
@@ -125,17 +125,17 @@ static Step *make_step(const RwHierarchy *hierarchy, const RwPodCgroup *cgroup, 
     step->parent = parent;
     step->pin.cgroup = cgroup;
     step->pin.original = rw_journal_entry(journal, container ? cgroup->container : cgroup->path);
-    step->pin.pod =
-        container || parent == NULL
-            ? rw_layout_find(layout, cgroup->pod, cgroup->container, step->pin.original->container)
-            : parent->pin.pod;
+    step->pin.pod = container || parent == NULL
+                        ? rw_division_find(division, cgroup->pod, cgroup->container,
+                                           step->pin.original->container)
+                        : parent->pin.pod;
 
     for (RwSetKind kind = 0; kind < RW_SET_KINDS && step->pin.error == NULL; kind++) {
         g_autofree char *text = rw_cgroup_get(step->folder, FILES[kind], &step->pin.error);
         if (text != NULL && (step->values[kind].present = rw_cpuset_parse(text, &step->pin.error)))
-            choose_target(step, kind, layout);
+            choose_target(step, kind, division);
     }
-    choose_quota(step, hierarchy, layout);
+    choose_quota(step, hierarchy, division);
     return step;
 }
 
@@ -229,14 +229,14 @@ static void apply(GPtrArray *steps, const RwHierarchy *hierarchy)
             close_entry(step);
 }
 
-GPtrArray *rw_converge(const RwHierarchy *hierarchy, const RwPodTree *tree, const RwLayout *layout,
-                       RwJournal *journal, GError **error)
+GPtrArray *rw_converge(const RwHierarchy *hierarchy, const RwPodTree *tree,
+                       const RwDivision *division, RwJournal *journal, GError **error)
 {
     g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(free_step);
     g_autoptr(GHashTable) by_cgroup = g_hash_table_new(NULL, NULL);
     RW_EACH (RwPodCgroup, cgroup, tree->cgroups) {
         const Step *parent = g_hash_table_lookup(by_cgroup, cgroup->parent);
-        Step *step = make_step(hierarchy, cgroup, parent, layout, journal);
+        Step *step = make_step(hierarchy, cgroup, parent, division, journal);
         g_hash_table_insert(by_cgroup, cgroup, step);
         g_ptr_array_add(steps, step);
     }

@@ -1,8 +1,8 @@
-/* One pass over the cgroups of a node's pods, which brings each to what the layout says, or back to
- * what it had. Pinning, repair and release are all this one step. */
+/* One pass over the cgroups of a node's pods, which brings each to what the division says, or back
+ * to what it had. Pinning, repair and release are all this one step. */
 #pragma once
+#include "agent/enforce/pods/division.h"
 #include "agent/enforce/pods/journal.h"
-#include "agent/enforce/pods/layout.h"
 #include "agent/enforce/pods/tree.h"
 
 /* What became of one cgroup. */
@@ -16,5 +16,5 @@ typedef struct {
 } RwPin;
 
 /* Returns an RwPin for each cgroup of the tree. Changes nothing that the journal could not save. */
-GPtrArray *rw_converge(const RwHierarchy *hierarchy, const RwPodTree *tree, const RwLayout *layout,
-                       RwJournal *journal, GError **error);
+GPtrArray *rw_converge(const RwHierarchy *hierarchy, const RwPodTree *tree,
+                       const RwDivision *division, RwJournal *journal, GError **error);

@@ -27,7 +27,7 @@ typedef struct {
     bool kubelet_pins;
     RwHierarchy hierarchy;
     Rw__Assignment *assignment;
-    RwLayout layout;
+    RwDivision division;
     RwJournal *journal;
     RwLedger *ledger;
     RwCgroupWatch *watch;
@@ -52,7 +52,7 @@ static Rw__TaskStatus *describe_task(const Node *node, const Rw__Task *task)
     rw_set_string(&status->job, task->job);
     RW_EACH_FIELD (Rw__Task__Pod, pod, task, pods) {
         g_autoptr(GError) error = NULL;
-        if (!enforces(node) || !rw_layout_check(node->topology, pod, &error)) {
+        if (!enforces(node) || !rw_division_check(node->topology, pod, &error)) {
             rw_set_string(&status->problem,
                           error != NULL ? error->message : node->executor.enforcement->reason);
             continue;
@@ -65,7 +65,7 @@ static Rw__TaskStatus *describe_task(const Node *node, const Rw__Task *task)
         status->phase = RW__TASK_STATUS__PHASE__RUNNING;
         rw_take_string(&status->cpus, rw_cpuset_format(cpus));
     }
-    hwloc_bitmap_and(cpus, cpus, node->layout.lent);
+    hwloc_bitmap_and(cpus, cpus, node->division.lent);
     rw_take_string(&status->lent_cpus, rw_cpuset_format(cpus));
     return status;
 }
@@ -97,7 +97,7 @@ static bool watch_tree(Node *node, const RwPodTree *tree)
         fresh |= rw_cgroup_watch_add(node->watch, hierarchy->cpuset, path);
     RW_EACH (RwPodCgroup, cgroup, tree->cgroups) {
         fresh |= rw_cgroup_watch_add(node->watch, hierarchy->cpuset, cgroup->path);
-        if (!hierarchy->v2 && g_hash_table_contains(node->layout.pods, cgroup->pod))
+        if (!hierarchy->v2 && g_hash_table_contains(node->division.pods, cgroup->pod))
             fresh |= rw_cgroup_watch_add(node->watch, hierarchy->cpu, cgroup->path);
     }
     return fresh;
@@ -126,14 +126,14 @@ static void pass_over_cgroups(Node *node, RwUsage *usage)
     if (watch_tree(node, &tree))
         pass_soon(node);
     g_autoptr(GPtrArray) pins =
-        rw_converge(&node->hierarchy, &tree, &node->layout, node->journal, &error);
+        rw_converge(&node->hierarchy, &tree, &node->division, node->journal, &error);
     if (pins == NULL) {
         if (!node->failing)
             g_warning("cannot pin pods: %s", error->message);
         node->failing = true;
         return;
     }
-    node->failing = rw_ledger_update(node->ledger, &node->layout, pins);
+    node->failing = rw_ledger_update(node->ledger, &node->division, pins);
     if (usage != NULL)
         rw_ledger_charge(node->ledger, &node->hierarchy, pins, usage);
     tell_runtime_of_releases(node, pins);
@@ -145,7 +145,7 @@ static void pass_over_cgroups(Node *node, RwUsage *usage)
 static void pass(Node *node, RwUsage *usage)
 {
     g_clear_handle_id(&node->pass_timer, g_source_remove);
-    if (g_hash_table_size(node->layout.pods) > 0 || rw_journal_has_changes(node->journal))
+    if (g_hash_table_size(node->division.pods) > 0 || rw_journal_has_changes(node->journal))
         pass_over_cgroups(node, usage);
     report_if_changed(node);
 }
@@ -172,7 +172,7 @@ static const Rw__Task__Pod *on_creating(const RwNriContainer *container, void *d
 {
     Node *node = data;
     const Rw__Task__Pod *pod =
-        rw_layout_find(&node->layout, container->pod, container->id, container->name);
+        rw_division_find(&node->division, container->pod, container->id, container->name);
     if (pod == NULL)
         return NULL;
     Rw__Original *original = rw_journal_entry(node->journal, container->id);
@@ -192,9 +192,9 @@ static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
     g_autoptr(GError) error = NULL;
     if (!rw_file_write_message(node->assignment_path, assignment, &error))
         g_warning("%s", error->message);
-    rw_layout_clear(&node->layout);
+    rw_division_clear(&node->division);
     RW_REPLACE(node->assignment, rw_message_copy(assignment));
-    node->layout = rw_layout_make(node->topology, enforces(node) ? node->assignment : &NOTHING);
+    node->division = rw_division_make(node->topology, enforces(node) ? node->assignment : &NOTHING);
     pass(node, NULL);
 }
 
@@ -230,7 +230,7 @@ static void free_node(RwExecutor *executor)
     rw_cgroup_watch_free(node->watch);
     rw_ledger_free(node->ledger);
     rw_journal_free(node->journal);
-    rw_layout_clear(&node->layout);
+    rw_division_clear(&node->division);
     rw_hierarchy_clear(&node->hierarchy);
     rw_message_free(node->assignment);
     rw_message_free(executor->enforcement);

@@ -95,10 +95,10 @@ static gboolean is_released(gpointer uid, gpointer account G_GNUC_UNUSED, gpoint
     return !g_hash_table_contains(pods, uid);
 }
 
-bool rw_ledger_update(RwLedger *ledger, const RwLayout *layout, const GPtrArray *pins)
+bool rw_ledger_update(RwLedger *ledger, const RwDivision *division, const GPtrArray *pins)
 {
-    g_hash_table_foreach_remove(ledger->accounts, is_released, layout->pods);
-    g_autoptr(GList) pods = g_hash_table_get_values(layout->pods);
+    g_hash_table_foreach_remove(ledger->accounts, is_released, division->pods);
+    g_autoptr(GList) pods = g_hash_table_get_values(division->pods);
     for (GList *item = pods; item != NULL; item = item->next) {
         const Rw__Task__Pod *pod = item->data;
         if (!g_hash_table_contains(ledger->accounts, pod->uid))

@@ -11,7 +11,7 @@ void rw_ledger_free(RwLedger *ledger);
 
 /* Takes in a pass. A cgroup that is being made or removed fails for a moment, so a failure counts
  * as a problem only if it lasts. Returns whether any cgroup failed. */
-bool rw_ledger_update(RwLedger *ledger, const RwLayout *layout, const GPtrArray *pins);
+bool rw_ledger_update(RwLedger *ledger, const RwDivision *division, const GPtrArray *pins);
 
 /* Charges what the pods of that pass have used since the last call. */
 void rw_ledger_charge(RwLedger *ledger, const RwHierarchy *hierarchy, const GPtrArray *pins,

@@ -7,16 +7,16 @@ typedef struct {
     GHashTable *pods; /* UID -> Rw__Task__Pod, borrowed from the assignment */
     RwCpuSet *pool;   /* for all other pods; NULL if they keep the whole node */
     RwCpuSet *lent;   /* exclusive CPUs that the pool could not do without */
-} RwLayout;
+} RwDivision;
 
-/* Leaves out any pod that rw_layout_check refuses. */
-RwLayout rw_layout_make(RwTopology *topology, const Rw__Assignment *assignment);
-void rw_layout_clear(RwLayout *layout);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwLayout, rw_layout_clear)
+/* Leaves out any pod that rw_division_check refuses. */
+RwDivision rw_division_make(RwTopology *topology, const Rw__Assignment *assignment);
+void rw_division_clear(RwDivision *division);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwDivision, rw_division_clear)
 
-bool rw_layout_check(RwTopology *topology, const Rw__Task__Pod *pod, GError **error);
+bool rw_division_check(RwTopology *topology, const Rw__Task__Pod *pod, GError **error);
 
 /* The pod whose cores a cgroup is to have, or NULL. Either of its container's ID and name may be
  * NULL. */
-const Rw__Task__Pod *rw_layout_find(const RwLayout *layout, const char *uid, const char *id,
-                                    const char *name);
+const Rw__Task__Pod *rw_division_find(const RwDivision *division, const char *uid, const char *id,
+                                      const char *name);
