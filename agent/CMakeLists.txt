@@ -4,3 +4,10 @@ rw_library(rw_pods enforce/pods rw_enforce rw_sensors rw_kube)
 rw_library(rw_launch launch rw_enforce rw_sensors)
 rw_program(rankwise-supervisor launch/supervisor rw_launch)
 rw_program(rankwise-agent . rw_launch rw_pods rw_rpc rw_tls)
+
+add_library(rankwise-monitoring MODULE launch/preload/monitoring.c)
+set_target_properties(rankwise-monitoring PROPERTIES
+                      PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+# It is loaded into users' programs.
+target_compile_options(rankwise-monitoring PRIVATE -fno-sanitize=all)
+target_link_options(rankwise-monitoring PRIVATE -fno-sanitize=all)

@@ -116,6 +116,12 @@ static bool parse_near(Rw__Request *request, const char *text, GError **error)
     return rw_enum_parse(&rw__request__device__descriptor, text, (int *)&request->near, error);
 }
 
+static bool parse_recording(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_enum_parse(&rw__request__record_traffic__descriptor, text,
+                         (int *)&request->record_traffic, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
@@ -138,6 +144,9 @@ const RwRequestOption rw_request_options[] = {
     {"layout", 0, "pack|spread", "Over the fewest or the most nodes and NUMA nodes (default: auto)",
      parse_layout},
     {"near", 0, "gpu|network", "Keep ranks close to a GPU or to the network card", parse_near},
+    {"record-traffic", 0, "always|never",
+     "On one machine, learn which ranks talk to each other (default: where it is cheap)",
+     parse_recording},
     {NULL},
 };
 

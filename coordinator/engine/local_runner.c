@@ -4,6 +4,7 @@
 #include "common/command.h"
 #include "common/error.h"
 #include "common/home.h"
+#include "coordinator/core/recording.h"
 #include "coordinator/engine/runner.h"
 
 enum {
@@ -24,10 +25,13 @@ static bool prepare(RwRunner *runner G_GNUC_UNUSED, Rw__SubmitJobRequest *submis
     return true;
 }
 
-static void fill_task(RwRunner *runner G_GNUC_UNUSED, const RwJob *job, Rw__Task *task)
+static void fill_task(RwRunner *runner, const RwJob *job, Rw__Task *task)
 {
-    if (job->record->state == RW__JOB__STATE__STARTING)
-        task->command = job->record->command;
+    RwCore *core = rw_engine_core(((LocalRunner *)runner)->engine);
+    if (job->record->state != RW__JOB__STATE__STARTING)
+        return;
+    task->command = job->record->command;
+    task->recording = rw_recording_choose(job, rw_core_cluster(core), rw_core_model(core));
 }
 
 static void task_reported(RwRunner *runner, RwJob *job, const RwNode *node G_GNUC_UNUSED,

@@ -183,7 +183,7 @@ static void print_group(const GPtrArray *nodes)
 
     RwTable *facts = rw_table_new(NULL);
     rw_table_add_fact(facts, nodes->len > 1 ? "Nodes" : "Node", "%s%s", names->str,
-                      first->online ? "" : " (no agent is connected)");
+                      first->online ? "" : " (offline)");
     add_hardware(facts, first);
     add_calibration(facts, first->survey->calibration);
     if (nodes->len == 1)

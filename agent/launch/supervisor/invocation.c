@@ -1,6 +1,7 @@
 #include "agent/launch/supervisor/invocation.h"
 
 #include "agent/launch/folder.h"
+#include "agent/launch/supervisor/recorder.h"
 #include "common/command.h"
 #include "common/file.h"
 
@@ -136,6 +137,15 @@ static void guard_against_other_mpi(RwInvocation *invocation, Rw__Command__Launc
     }
 }
 
+static bool is_recorded(const RwInvocation *invocation, const Rw__Task *task)
+{
+    if (task->command->launcher != RW__COMMAND__LAUNCHER__OPENMPI)
+        return false;
+    return task->recording == RW__TASK__RECORDING__OVER_SHARED_MEMORY
+               ? !has_fabric() && !chooses_own_transport(invocation)
+               : task->recording == RW__TASK__RECORDING__YES;
+}
+
 static void make_environment(RwInvocation *invocation, const Rw__Task *task)
 {
     const Rw__Command *command = task->command;
@@ -153,6 +163,8 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
     /* Or mpirun would count, and bind to, the whole machine. */
     set(invocation, "HWLOC_XMLFILE", topology);
     set(invocation, "HWLOC_THISSYSTEM", "1");
+    if (is_recorded(invocation, task))
+        rw_recorder_prepare(task, &invocation->environment);
     set_for_open_mpi(invocation, task);
     guard_against_other_mpi(invocation, command->launcher);
 }

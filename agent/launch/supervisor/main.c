@@ -7,6 +7,7 @@
 #include "agent/launch/folder.h"
 #include "agent/launch/supervisor/invocation.h"
 #include "agent/launch/supervisor/reaper.h"
+#include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/relay.h"
 #include "agent/launch/supervisor/spawn.h"
 #include "common/error.h"
@@ -115,6 +116,7 @@ static void on_emptied(int status, void *data)
     self->outcome->cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
     self->outcome->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
     self->outcome->run_seconds = (double)(g_get_monotonic_time() - self->started) / G_USEC_PER_SEC;
+    self->outcome->traffic = rw_recorder_collect(self->task, self->outcome->run_seconds);
     note_status(self, status);
 
     /* A log must be whole when the job ends. A caller's reader, such as a pager, may take its time,

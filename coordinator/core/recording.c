@@ -1,0 +1,50 @@
+#include "coordinator/core/recording.h"
+
+/* Recording may take 1% of a run. It costs some 50 ms to start, and 25 ns for each message; these
+ * leave room for slower machines. */
+static const double LEAST_SECONDS = 20;
+static const double MOST_MESSAGES_PER_SECOND = 200000; /* from each rank */
+
+/* Otherwise every order of the ranks is as good as any other. */
+static bool order_matters(const RwJob *job, const RwCluster *cluster)
+{
+    const RwNode *node = rw_cluster_find(cluster, rw_job_allocation(job)->shares[0]->node);
+    const RwMachine *machine = node->machine;
+    return job->record->ranks > 2 &&
+           (machine->n_domains > 1 ||
+            hwloc_get_nbobjs_by_type(machine->topology, HWLOC_OBJ_L3CACHE) > 1);
+}
+
+/* By its latest run, as if that had scaled perfectly. */
+static bool runs_long(const Rw__Profile *profile, uint32_t ranks)
+{
+    if (profile == NULL || profile->n_runs == 0)
+        return false;
+    const Rw__Profile__Run *run = profile->runs[profile->n_runs - 1];
+    return run->seconds * MIN((double)run->ranks / ranks, 1) >= LEAST_SECONDS;
+}
+
+static bool is_known_or_costly(const Rw__Habits *habits, uint32_t ranks)
+{
+    for (size_t i = 0; habits != NULL && i < habits->n_traffic; i++) {
+        const Rw__RecordedTraffic *traffic = habits->traffic[i];
+        if (traffic->ranks == ranks || (double)traffic->total_messages / traffic->ranks >
+                                           MOST_MESSAGES_PER_SECOND * traffic->seconds)
+            return true;
+    }
+    return false;
+}
+
+Rw__Task__Recording rw_recording_choose(const RwJob *job, const RwCluster *cluster,
+                                        const RwModel *model)
+{
+    const Rw__Request *request = rw_job_request(job);
+    if (request->record_traffic == RW__REQUEST__RECORD_TRAFFIC__ALWAYS)
+        return RW__TASK__RECORDING__YES;
+    const Rw__Profile *profile = rw_model_profile(model, request->app);
+    bool worthwhile = request->record_traffic == RW__REQUEST__RECORD_TRAFFIC__WHEN_CHEAP &&
+                      request->traffic == NULL && runs_long(profile, job->record->ranks) &&
+                      !is_known_or_costly(profile->habits, job->record->ranks) &&
+                      order_matters(job, cluster);
+    return worthwhile ? RW__TASK__RECORDING__OVER_SHARED_MEMORY : RW__TASK__RECORDING__NO;
+}
