@@ -76,6 +76,7 @@ bool rw_print_survey(GError **error)
         RW_REPLACE(node->sample, rw_sensors_sample(sensors, NULL));
     }
     rw_set_string(&node->name, g_get_host_name());
+    node->online = true;
     node->cores = (uint32_t)node->sample->n_cores;
     node->numa_nodes = (uint32_t)node->sample->n_memory;
     node->survey = rw_message_copy(rw_sensors_survey(sensors));

@@ -1,8 +1,8 @@
 #include "coordinator/core/recording.h"
 
-/* Recording may take 1% of a run. It costs some 50 ms to start, and 25 ns for each message; these
+/* Recording may take 1% of a run. It costs some 0.3 s to start, and 25 ns for each message; these
  * leave room for slower machines. */
-static const double LEAST_SECONDS = 20;
+static const double LEAST_SECONDS = 60;
 static const double MOST_MESSAGES_PER_SECOND = 200000; /* from each rank */
 
 /* Otherwise every order of the ranks is as good as any other. */

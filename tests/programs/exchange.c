@@ -1,6 +1,6 @@
 /* exchange ROUNDS BYTES: each rank sends BYTES to the next, ROUNDS times. Rank 0 prints the
  * nanoseconds of processor time that a round took. Then come calls that are valid MPI, and that
- * Open MPI's monitoring of collectives and windows has to survive. */
+ * crash under Open MPI 4.1's monitoring of collectives and windows. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +13,23 @@ static double thread_nanoseconds(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void exchange_nothing_in_place(int size)
+static void greet_neighbours(int next, int previous)
 {
-    int *zeros = calloc(size, sizeof *zeros), unused;
-    MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_DATATYPE_NULL, &unused, zeros, zeros, MPI_INT,
-                  MPI_COMM_WORLD);
-    free(zeros);
+    MPI_Comm ring;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, (int[]){1}, 1, &next, (int[]){1},
+                                   MPI_INFO_NULL, 0, &ring);
+    MPI_Neighbor_alltoall((int[]){0}, 1, MPI_INT, (int[]){0}, 1, MPI_INT, ring);
+    MPI_Comm_free(&ring);
+}
+
+static void join_halves(int rank)
+{
+    MPI_Comm half, both;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &both);
+    MPI_Allreduce(&rank, (int[]){0}, 1, MPI_INT, MPI_SUM, both);
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
 }
 
 static void share_memory(void)
@@ -38,16 +49,19 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     int rounds = (int)strtol(argv[1], NULL, 10), bytes = (int)strtol(argv[2], NULL, 10);
+    int next = (rank + 1) % size, previous = (rank + size - 1) % size;
     char *buffer = calloc(2, bytes + 1);
 
     double start = thread_nanoseconds();
     for (int round = 0; round < rounds; round++)
-        MPI_Sendrecv(buffer, bytes, MPI_BYTE, (rank + 1) % size, 0, buffer + bytes, bytes, MPI_BYTE,
-                     (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(buffer, bytes, MPI_BYTE, next, 0, buffer + bytes, bytes, MPI_BYTE, previous, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank == 0)
         printf("%.1f\n", (thread_nanoseconds() - start) / rounds);
 
-    exchange_nothing_in_place(size);
+    greet_neighbours(next, previous);
+    if (size > 1)
+        join_halves(rank);
     share_memory();
     free(buffer);
     return MPI_Finalize();

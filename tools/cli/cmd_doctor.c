@@ -68,7 +68,7 @@ static json_t *node_as_json(const Rw__Node *node)
 {
     g_autoptr(json_t) whole = rw_json_from_message(node);
     g_autoptr(json_t) survey = rw_json_from_message(node->survey);
-    json_t *json = json_pack("{ss sb sO sO? so}", "name", node->name, "online", node->online,
+    json_t *json = json_pack("{ss ss sb sO sO? so}", "name", node->name, "zone", node->zone, "online", node->online,
                              "enforcement", json_object_get(whole, "enforcement"), "readings",
                              json_object_get(json_object_get(whole, "sample"), "readings"),
                              "missing", gaps_as_json(node->survey));
@@ -184,6 +184,7 @@ static void print_group(const GPtrArray *nodes)
     RwTable *facts = rw_table_new(NULL);
     rw_table_add_fact(facts, nodes->len > 1 ? "Nodes" : "Node", "%s%s", names->str,
                       first->online ? "" : " (offline)");
+    rw_table_add_fact(facts, "  Zone", "%s", first->zone);
     add_hardware(facts, first);
     add_calibration(facts, first->survey->calibration);
     if (nodes->len == 1)
@@ -196,7 +197,7 @@ static void print_group(const GPtrArray *nodes)
 static char *diagnosis_of(const Rw__Node *node)
 {
     GString *key = g_string_new(node->survey->hardware ? node->survey->hardware->kind : "");
-    g_string_append_printf(key, " %d %d %u", node->online,
+    g_string_append_printf(key, " %s %d %d %u", node->zone, node->online,
                            node->enforcement ? (int)node->enforcement->kind : -1, node->cores);
     RW_EACH_FIELD (Rw__SensorStatus, sensor, node->survey, sensors)
         g_string_append_printf(key, "\n%s", sensor->reason);

@@ -19,9 +19,7 @@ static char *ask_open_mpi(const Rw__Task *task, GStrv environment, GError **erro
     g_autofree char *real = realpath(mpirun, NULL);
     g_autofree char *folder = g_path_get_dirname(real ?: mpirun);
     g_autofree char *program = g_build_filename(folder, "ompi_info", NULL);
-    char *argv[] = {program,   "--parsable", "--path", "pkglibdir", "--level", "2",
-                    "--param", "pml",        "all",    "--param",   "coll",    "all",
-                    "--param", "osc",        "all",    NULL};
+    char *argv[] = {program, "--parsable", "--all", NULL};
     g_autofree char *answer = NULL;
     if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &answer,
                       NULL, NULL, error))
