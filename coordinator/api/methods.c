@@ -131,6 +131,7 @@ static Rw__Node *describe_node(const RwNode *node)
     shown->numa_nodes = machine->n_domains;
     shown->memory = machine->memory;
     shown->enforcement = rw_message_copy(node->enforcement);
+    rw_set_string(&shown->zone, node->zone ?: "");
     shown->survey = rw_message_copy(node->survey);
     shown->sample = rw_message_copy(node->sample);
     RW_EACH (RwJob, job, node->jobs)

@@ -68,10 +68,11 @@ static json_t *node_as_json(const Rw__Node *node)
 {
     g_autoptr(json_t) whole = rw_json_from_message(node);
     g_autoptr(json_t) survey = rw_json_from_message(node->survey);
-    json_t *json = json_pack("{ss ss sb sO sO? so}", "name", node->name, "zone", node->zone, "online", node->online,
-                             "enforcement", json_object_get(whole, "enforcement"), "readings",
-                             json_object_get(json_object_get(whole, "sample"), "readings"),
-                             "missing", gaps_as_json(node->survey));
+    json_t *json =
+        json_pack("{ss ss sb sO sO? so}", "name", node->name, "zone", node->zone, "online",
+                  node->online, "enforcement", json_object_get(whole, "enforcement"), "readings",
+                  json_object_get(json_object_get(whole, "sample"), "readings"), "missing",
+                  gaps_as_json(node->survey));
     json_object_update(json, survey);
     return json;
 }
