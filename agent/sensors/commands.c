@@ -29,9 +29,13 @@ static void print_sockets(const GArray *sockets)
 
 bool rw_print_pcm_recording(const char *path, GError **error)
 {
-    g_autofree char *text = rw_file_read(path, NULL, error);
+    size_t size;
+    g_autofree char *text = rw_file_read(path, &size, error);
     if (text == NULL)
         return false;
+    if (strlen(text) < size)
+        return rw_fail(error, RW_ERROR_INVALID, "%s has a NUL at byte %zu; save it as UTF-8 text",
+                       path, strlen(text));
     g_autoptr(RwPcmCsv) csv = rw_pcm_csv_new();
     unsigned number = 1;
     for (const char *at = text; *at != '\0'; number++) {
@@ -52,7 +56,9 @@ bool rw_print_pcm_recording(const char *path, GError **error)
     }
     if (!rw_pcm_csv_has_header(csv))
         return rw_fail(error, RW_ERROR_INVALID,
-                       "%s is not from `pcm-memory -csv`: it has no header rows with SKT0", path);
+                       "%s is not from `pcm-memory -csv`: it lacks the two header rows, of sockets "
+                       "(SKT0) and of names",
+                       path);
     return fflush(stdout) == 0 || rw_fail_errno(error, "cannot write the samples");
 }
 

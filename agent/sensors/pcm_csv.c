@@ -166,7 +166,7 @@ static bool take_sample(const RwPcmCsv *csv, GStrv cells, GArray *sockets, GErro
 static bool is_remark(GStrv cells)
 {
     return cells[0] == NULL || *cells[0] == '#' ||
-           (g_ascii_isalpha(*cells[0]) && g_strv_length(cells) < 4);
+           (!g_ascii_isdigit(*cells[0]) && g_strv_length(cells) < 4);
 }
 
 GArray *rw_pcm_csv_read(RwPcmCsv *csv, const char *line, GError **error)

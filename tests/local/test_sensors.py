@@ -90,6 +90,7 @@ def test_a_recording_as_people_save_it(tmp_path, text):
     [
         ("", "not from `pcm-memory -csv`"),
         (RECORDING.replace("Mem Write", "Other"), "line 2: SKT0 has no column 'Mem Write (MB/s)'"),
+        (RECORDING + "\0" + RECORDING, "NUL at byte"),
         (RECORDING.replace("0.70", "much"), "line 4: SKT0: 'much'"),
     ],
 )

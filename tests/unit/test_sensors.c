@@ -311,7 +311,7 @@ static void test_real_machines(void)
                         hwloc_get_nbobjs_by_depth(topology, rw_topology_core_depth(topology)));
         g_assert_true(g_hash_table_add(kinds, g_strdup(hardware->kind)));
         if (g_str_has_prefix(name, "intel-hybrid")) {
-            g_assert_cmpstr(hardware->core_kinds[0]->name, ==, "IntelAtom");
+            g_assert_cmpuint(hardware->core_kinds[0]->max_mhz, ==, 3900);
             g_assert_cmpuint(hardware->core_kinds[0]->cores, ==, 8);
             g_assert_cmpuint(hardware->threads_per_core, ==, 2);
         }
