@@ -38,14 +38,20 @@ static double weight_of(const RwBandwidth *bandwidth, hwloc_obj_t core)
     return load->own + load->others + IDLE_WEIGHT;
 }
 
+/* The traffic of a core without memory of its own lands on its neighbours'. */
+static bool takes_part(hwloc_obj_t core, const RwCpuSet *cpus)
+{
+    return hwloc_bitmap_intersects(core->cpuset, cpus) && !hwloc_bitmap_iszero(core->nodeset);
+}
+
 static void spread(const RwBandwidth *bandwidth, Amount *amounts, const RwCpuSet *cpus, double gbs)
 {
     double weight = 0;
     RW_EACH_CORE(core, bandwidth->topology)
-    weight += hwloc_bitmap_intersects(core->cpuset, cpus) ? weight_of(bandwidth, core) : 0;
+    weight += takes_part(core, cpus) ? weight_of(bandwidth, core) : 0;
     RW_EACH_CORE(core, bandwidth->topology)
     {
-        if (hwloc_bitmap_intersects(core->cpuset, cpus)) {
+        if (takes_part(core, cpus)) {
             amounts[core->logical_index].gbs += gbs * weight_of(bandwidth, core) / weight;
             amounts[core->logical_index].known = true;
         }
