@@ -151,6 +151,14 @@ void rw_core_forecast(const RwCore *core, double now)
     rw_policy_forecast(core->policy, now);
 }
 
+char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now)
+{
+    const char *earlier = job->record->reason;
+    g_autofree char *wait =
+        rw_holds_explain(core->holds, job) ?: rw_explain_wait(job, core->cluster, now);
+    return g_strconcat(earlier, *earlier != '\0' ? "; " : "", wait, NULL);
+}
+
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
 {
     Rw__Job *shown = rw_record_publish(job->record);
@@ -158,9 +166,7 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
         RW_REPLACE(shown->decision,
                    rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
     if (shown->state == RW__JOB__STATE__QUEUED) {
-        g_autofree char *wait =
-            rw_holds_explain(core->holds, job) ?: rw_explain_wait(job, core->cluster, now);
-        rw_set_printf(&shown->reason, "%s%s%s", shown->reason, *shown->reason ? "; " : "", wait);
+        rw_take_string(&shown->reason, rw_core_explain_wait(core, job, now));
         shown->estimated_start_time = job->waiting.start_time;
     }
     return shown;

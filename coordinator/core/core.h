@@ -46,6 +46,8 @@ size_t rw_core_count(const RwCore *core);
 bool rw_core_has_queue(const RwCore *core);
 /* Brings `waiting` up to date in the queued jobs. */
 void rw_core_forecast(const RwCore *core, double now);
+/* For a queued job, going by the last forecast. */
+char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now);
 /* The job as a reply. One that waits has its reason, its estimated start and the sizes weighed. */
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now);
 

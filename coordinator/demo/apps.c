@@ -4,6 +4,8 @@
 
 enum {
     INPUTS = 3,
+    LARGE_NODES = 200, /* a cluster of more gets jobs that are wider and longer */
+    LARGE_SCALE = 4,
     STEPS = 40,       /* lines in a whole log */
     FAILS_EVERY = 19, /* jobs */
 };
@@ -37,17 +39,18 @@ static const App *app_of(const Rw__Job *job)
 void rw_demo_submit(RwCore *core, GRand *chance, double now)
 {
     const App *app = &APPS[g_rand_int_range(chance, 0, G_N_ELEMENTS(APPS))];
+    uint32_t scale = rw_core_cluster(core)->nodes->len > LARGE_NODES ? LARGE_SCALE : 1;
     rw_auto Rw__JobEvent__Submitted *job = RW_NEW(job_event__submitted);
     Rw__Request *request = job->request = RW_NEW(request);
     rw_set_string(&job->owner, app->owner);
     rw_set_string(&request->app, app->name);
     rw_set_string(&request->sizes, app->sizes);
     rw_set_printf(&request->input, "case-%d", g_rand_int_range(chance, 1, INPUTS + 1));
-    request->min_ranks = app->min_ranks;
-    request->preferred_ranks = app->ranks;
-    request->max_ranks = app->max_ranks;
+    request->min_ranks = scale * app->min_ranks;
+    request->preferred_ranks = scale * app->ranks;
+    request->max_ranks = scale * app->max_ranks;
     request->memory_per_rank = 1 << 30;
-    request->time_limit = 3 * app->seconds;
+    request->time_limit = 3 * scale * app->seconds;
     job->command = RW_NEW(command);
     RW_APPEND(job->command, arguments, rw_bytes_from_string(app->name));
     RW_APPEND(job->command, arguments, rw_bytes_from_string(request->input));
@@ -70,7 +73,8 @@ static double seconds_of(const Rw__Job *job)
     const App *app = app_of(job);
     double size = 0.75 + 0.25 * (g_str_hash(job->request->input) % INPUTS);
     double luck = 1 + 0.05 * sin((double)serial_of(job));
-    return app->seconds * size * luck * (app->serial + (1 - app->serial) * app->ranks / job->ranks);
+    double usual = job->request->preferred_ranks, seconds = app->seconds * usual / app->ranks;
+    return seconds * size * luck * (app->serial + (1 - app->serial) * usual / job->ranks);
 }
 
 static void add_channel(Rw__RecordedTraffic *traffic, uint32_t low, uint32_t high, double bytes)

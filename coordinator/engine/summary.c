@@ -127,10 +127,9 @@ void rw_summary_add_outlook(Rw__JobSummary *summary, const RwCore *core, const R
         summary->end_time = predictable ? round(now + rw_job_seconds_left(job, now)) : 0;
         return;
     }
-    rw_auto Rw__Job *shown = rw_core_describe(core, job, now);
-    rw_set_string(&summary->reason, shown->reason);
+    rw_take_string(&summary->reason, rw_core_explain_wait(core, job, now));
     summary->ranks = job->waiting.ranks;
-    summary->start_time = round(shown->estimated_start_time);
+    summary->start_time = round(job->waiting.start_time);
     if (predictable && summary->start_time > 0 && summary->ranks > 0)
         summary->end_time = summary->start_time + round(rw_job_seconds(job, summary->ranks));
 }
