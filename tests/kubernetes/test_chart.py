@@ -1,0 +1,85 @@
+"""What the chart renders, and the image."""
+
+import json
+import os
+import tarfile
+
+import pytest
+import yaml
+from support.cluster import run
+from support.paths import BIN, BUILD, ROOT
+from support.release import CHART
+
+MANIFESTS = ROOT / "deploy/manifests"
+
+
+def render(cluster, *settings, status=0):
+    options = [f"--set={setting}" for setting in settings]
+    command = ["helm", "template", "rankwise", CHART, "--kube-version=1.34.0", *options]
+    return cluster.run(*command, status=status)
+
+
+def pod_specs(cluster, *settings):
+    """The coordinator's and the agent's."""
+    objects = {o["kind"]: o for o in yaml.safe_load_all(render(cluster, *settings).stdout) if o}
+    return [objects[kind]["spec"]["template"]["spec"] for kind in ("Deployment", "DaemonSet")]
+
+
+def test_plain_manifests_are_current(cluster, tmp_path):
+    cluster.run(ROOT / "deploy/render-manifests", tmp_path)
+    run("diff", "--unified", MANIFESTS, tmp_path)
+
+
+def test_manifests_and_examples_are_accepted(release, space):
+    check = ["apply", "--dry-run=server", "--validate=strict", "--filename"]
+    release.cluster.kubectl(*check, MANIFESTS)
+    space.kubectl(*check, ROOT / "deploy/examples")
+
+
+def test_chart_has_the_programs_version():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert run(BIN / "rankwise", "--version").stdout.split() == ["rankwise", chart["appVersion"]]
+
+
+@pytest.mark.parametrize("setting", ["observeonly=true", "persistence.enabled=maybe"])
+def test_bad_value_is_named(cluster, setting):
+    assert setting.split("=")[0].split(".")[-1] in render(cluster, setting, status=1).stderr
+
+
+def test_coordinator_passes_the_restricted_level(cluster):
+    coordinator, _ = pod_specs(cluster)
+    coordinator["serviceAccountName"] = "default"
+    space = cluster.namespace({"pod-security.kubernetes.io/enforce": "restricted"})
+    try:
+        pod = {"kind": "Pod", "metadata": {"name": "coordinator"}, "spec": coordinator}
+        cluster.api("POST", space.path("pods") + "?dryRun=All", pod)
+    finally:
+        space.remove()
+
+
+def test_observing_agent_can_change_nothing(cluster):
+    _, agent = pod_specs(cluster, "observeOnly=true")
+    container = agent["containers"][0]
+    assert "privileged" not in container["securityContext"]
+    assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    of_host = {volume["name"] for volume in agent["volumes"] if "hostPath" in volume}
+    assert all(mount["readOnly"] for mount in container["volumeMounts"] if mount["name"] in of_host)
+
+
+def test_node_selector_is_the_agents(cluster):
+    coordinator, agent = pod_specs(cluster, "nodeSelector.pool=hpc")
+    assert agent["nodeSelector"]["pool"] == "hpc" and "pool" not in coordinator["nodeSelector"]
+
+
+def test_short_image_name_is_spelled_as_the_kubelet_would(tmp_path):
+    env = {**os.environ, "RANKWISE_BUILD": str(BUILD)}
+    run(ROOT / "deploy/build-image", "rankwise:1", tmp_path / "image.tar", env=env)
+    with tarfile.open(tmp_path / "image.tar") as archive:
+        annotations = json.load(archive.extractfile("index.json"))["manifests"][0]["annotations"]
+    assert annotations["io.containerd.image.name"] == "docker.io/library/rankwise:1"
+
+
+@pytest.mark.parametrize("name", ["rankwise", "Rankwise:1", 'a":1'])
+def test_bad_image_name_is_refused(tmp_path, name):
+    done = run(ROOT / "deploy/build-image", name, tmp_path / "image.tar", status=2)
+    assert "is not NAME:TAG" in done.stderr and not list(tmp_path.iterdir())

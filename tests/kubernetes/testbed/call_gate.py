@@ -1,0 +1,28 @@
+"""Calls the agents' port with no client certificate, and prints the status. For use on the
+cluster's network: call_gate.py ADDRESS METHOD, with {"authority", "fields"} on standard input."""
+
+import json
+import sys
+
+import grpc
+
+
+def pack(fields):
+    """Strings of under 16 kB, as fields 1, 2 and so on."""
+    packed = b""
+    for number, field in enumerate(map(str.encode, fields), 1):
+        packed += bytes([number << 3 | 2, len(field) & 127 | 128, len(field) >> 7]) + field
+    return packed
+
+
+address, method = sys.argv[1:]
+given = json.load(sys.stdin)
+options = {"grpc.ssl_target_name_override": "coordinator.rankwise.internal"}
+options["grpc.enable_http_proxy"] = 0
+trust = grpc.ssl_channel_credentials(given["authority"].encode())
+with grpc.secure_channel(address, trust, list(options.items())) as channel:
+    try:
+        reply = channel.unary_unary(f"/rankwise.v1.{method}")(pack(given["fields"]))
+        print(reply[reply.index(b"-----") :].decode())
+    except grpc.RpcError as error:
+        print(error.code().name)

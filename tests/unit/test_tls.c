@@ -1,0 +1,165 @@
+/* The authority, proofs of a certificate, and gRPC over mutual TLS. */
+#include "common/error.h"
+#include "common/rpc/rpc.h"
+#include "common/tls/proof.h"
+#include "coordinator/kube/identity/authority.h"
+
+enum {
+    HOUR = 3600
+};
+
+typedef struct {
+    char *authority, *certificate, *key;
+} Holder;
+
+static void holder_clear(Holder *holder)
+{
+    g_free(holder->authority);
+    g_free(holder->certificate);
+    g_free(holder->key);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Holder, holder_clear)
+
+static Holder certify(const RwAuthority *authority, const char *name, bool server, long seconds)
+{
+    g_autoptr(EVP_PKEY) key = rw_key_new();
+    return (Holder){rw_pem_of_certificate(authority->certificate),
+                    (server ? rw_authority_certify_server
+                            : rw_authority_certify_client)(authority, name, key, seconds),
+                    rw_pem_of_private_key(key)};
+}
+
+static void test_reading(void)
+{
+    g_autoptr(RwAuthority) made = rw_authority_new();
+    g_auto(Holder) leaf = certify(made, "a", false, HOUR);
+    g_autofree char *key = rw_pem_of_private_key(made->key);
+    g_autoptr(RwAuthority) read = rw_authority_read(leaf.authority, key, NULL);
+    g_assert_cmpint(X509_cmp(read->certificate, made->certificate), ==, 0);
+    g_assert_false(rw_authority_is_expiring(read));
+    X509_gmtime_adj(X509_getm_notAfter(read->certificate), HOUR);
+    g_assert_true(rw_authority_is_expiring(read));
+    g_assert_null(rw_authority_read(leaf.authority, leaf.key, NULL));
+    g_assert_null(rw_authority_read(leaf.certificate, leaf.key, NULL));
+    g_assert_null(rw_authority_read("", "", NULL));
+}
+
+static bool proves(const char *certificate, const char *key, const char *authority, int64_t made,
+                   int64_t checked)
+{
+    int64_t now = (int64_t)rw_now();
+    g_autofree char *proof = rw_proof_make(certificate, key, now + made, NULL);
+    g_autoptr(X509) holder = rw_proof_check(proof, authority, now + checked, NULL);
+    return holder != NULL;
+}
+
+static void test_proofs(void)
+{
+    g_autoptr(RwAuthority) ours = rw_authority_new();
+    g_autoptr(RwAuthority) theirs = rw_authority_new();
+    g_auto(Holder) user = certify(ours, "a", false, HOUR);
+    g_auto(Holder) server = certify(ours, "b", true, HOUR);
+    g_auto(Holder) stranger = certify(theirs, "a", false, HOUR);
+    g_autofree char *with_own_root = g_strconcat(stranger.certificate, stranger.authority, NULL);
+    g_assert_true(proves(user.certificate, user.key, user.authority, 0, 290));
+    g_assert_false(proves(user.certificate, user.key, user.authority, 0, 310));
+    g_assert_false(proves(user.certificate, user.key, user.authority, 310, 0));
+    g_assert_false(proves(user.certificate, user.key, user.authority, HOUR + 60, HOUR + 60));
+    g_assert_false(proves(user.certificate, stranger.key, user.authority, 0, 0));
+    g_assert_false(proves(user.certificate, user.key, "", 0, 0));
+    g_assert_false(proves(server.certificate, server.key, user.authority, 0, 0));
+    g_assert_false(proves(with_own_root, stranger.key, user.authority, 0, 0));
+}
+
+static void test_proof_keeps_the_key(void)
+{
+    g_autoptr(RwAuthority) authority = rw_authority_new();
+    g_auto(Holder) user = certify(authority, "a", false, HOUR);
+    g_autofree char *both = g_strconcat(user.key, user.certificate, NULL);
+    g_autofree char *proof = rw_proof_make(both, both, 0, NULL);
+    g_auto(GStrv) parts = g_strsplit(proof, ".", -1);
+    g_autofree char *sent = rw_base64_text(parts[1]);
+    g_assert_cmpstr(sent, ==, user.certificate);
+}
+
+static void test_damaged_proofs(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(RwAuthority) authority = rw_authority_new();
+    g_auto(Holder) user = certify(authority, "a", false, HOUR);
+    int64_t now = (int64_t)rw_now();
+    g_autofree char *proof = rw_proof_make(user.certificate, user.key, now, NULL);
+    for (int round = 0; round < 300; round++) {
+        g_autofree char *damaged = g_strdup(proof);
+        /* Not the last letters, whose spare bits base64 ignores. */
+        char *at = damaged + g_rand_int_range(random, 0, (int)strlen(proof) - 4);
+        *at = (char)(round % 3 == 0 ? '\0' : *at == '1' ? '2' : '1');
+        g_assert_null(rw_proof_check(damaged, user.authority, now, NULL));
+    }
+}
+
+static void say_who(RwStream *stream, const char *method G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    g_autofree char *peer = rw_stream_peer(stream);
+    rw_stream_finish(stream, &(GError){RW_ERROR, RW_ERROR_REFUSED, peer ?: "nobody"});
+}
+
+static void keep_answer(RwStream *stream G_GNUC_UNUSED, const GError *error, void *answer)
+{
+    *(char **)answer = g_strdup(error->code == RW_ERROR_REFUSED ? error->message : "no connection");
+}
+
+static void assert_known_as(RwRpcServer *server, const RwRpcTls *tls, const char *expected)
+{
+    static const RwStreamHandler handler = {NULL, keep_answer};
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", rw_rpc_server_port(server));
+    g_autofree char *answer = NULL;
+    rw_stream_connect_tls(address, tls, "/a/b", &rw__empty__descriptor, &handler, &answer);
+    while (answer == NULL)
+        g_main_context_iteration(NULL, TRUE);
+    g_assert_cmpstr(answer, ==, expected);
+}
+
+#define TLS(trusting, holder)                                                                      \
+    (&(RwRpcTls){(trusting).authority, (holder).certificate, (holder).key})
+
+static void test_mutual_tls(void)
+{
+    g_autoptr(RwAuthority) old = rw_authority_new();
+    g_autoptr(RwAuthority) new = rw_authority_new();
+    g_auto(Holder) first = certify(old, RW_RPC_SERVER_NAME, true, HOUR);
+    g_auto(Holder) second = certify(new, RW_RPC_SERVER_NAME, true, HOUR);
+    g_auto(Holder) node = certify(old, "node1", false, HOUR);
+    g_auto(Holder) expired = certify(old, "node1", false, -1);
+    g_auto(Holder) later = certify(new, RW_RPC_SERVER_NAME, false, HOUR);
+    g_autoptr(RwRpcServer) server =
+        rw_rpc_server_new_tls("127.0.0.1:0", TLS(first, first), say_who, NULL, NULL);
+    assert_known_as(server, TLS(node, node), "node1");
+    assert_known_as(server, &(RwRpcTls){node.authority}, "nobody");
+    assert_known_as(server, NULL, "no connection");
+    assert_known_as(server, TLS(node, expired), "no connection");
+    assert_known_as(server, TLS(node, later), "no connection");
+    assert_known_as(server, TLS(later, node), "no connection");
+
+    rw_rpc_server_renew(server, TLS(second, second));
+    assert_known_as(server, TLS(later, later), RW_RPC_SERVER_NAME);
+    assert_known_as(server, TLS(later, node), "no connection");
+
+    /* A node cannot stand in for the coordinator, whatever its name. */
+    rw_rpc_server_renew(server, TLS(later, later));
+    assert_known_as(server, &(RwRpcTls){later.authority}, "no connection");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/tls/reading", test_reading);
+    g_test_add_func("/tls/proofs", test_proofs);
+    g_test_add_func("/tls/proof-keeps-the-key", test_proof_keeps_the_key);
+    g_test_add_func("/tls/damaged-proofs", test_damaged_proofs);
+    g_test_add_func("/tls/mutual", test_mutual_tls);
+    rw_rpc_start();
+    int status = g_test_run();
+    rw_rpc_stop();
+    return status;
+}
