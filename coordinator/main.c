@@ -6,6 +6,7 @@
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
+#include "coordinator/kube/access/rbac.h"
 #include "coordinator/kube/controller.h"
 #include "coordinator/kube/identity/gate.h"
 
@@ -17,7 +18,8 @@ typedef struct {
     RwKubeSettings kube;
 } Settings;
 
-static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner,
+/* `kube` is NULL outside a cluster. */
+static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner, RwKube *kube,
                         GError **error)
 {
     if (!rw_owners_configure(rw_core_owners(rw_engine_core(engine)), settings->owners.cores,
@@ -38,6 +40,9 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
     g_autoptr(RwLocalApi) local = rw_local_api_new(admin, RW_HOME_ADMIN_SOCKET, error);
     if (local == NULL)
         return false;
+    g_autoptr(RwClusterApi) users = kube != NULL ? rw_cluster_api_new(admin, kube, error) : NULL;
+    if (kube != NULL && users == NULL)
+        return false;
 
     g_message("serving REST on %s and gRPC on %s", admin->status->rest_address,
               admin->status->grpc_address);
@@ -52,7 +57,7 @@ static bool serve_demo(const Settings *settings, GError **error)
         return false;
     g_autoptr(RwRunner) runner =
         rw_demo_runner_new(engine, settings->demo_nodes, MAX(settings->demo_jobs, 0));
-    return serve_admin(settings, engine, runner, error);
+    return serve_admin(settings, engine, runner, NULL, error);
 }
 
 static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **error)
@@ -65,7 +70,7 @@ static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **e
         return false;
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwGate) gate = rw_gate_new(kube, rw_fleet_serve, fleet, error);
-    return gate != NULL && serve_admin(settings, engine, runner, error);
+    return gate != NULL && serve_admin(settings, engine, runner, kube, error);
 }
 
 /* Agents come in by a socket, not a port: another user could take the port of a dead coordinator
@@ -83,7 +88,7 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwRpcServer) agents =
         rw_rpc_server_new("unix:" RW_HOME_AGENT_SOCKET, rw_fleet_serve, fleet, error);
-    return agents != NULL && serve_admin(settings, engine, runner, error);
+    return agents != NULL && serve_admin(settings, engine, runner, NULL, error);
 }
 
 static bool check_port(int port, GError **error)

@@ -20,7 +20,8 @@ static RwCore *core_of(const RwAdmin *admin)
 static void *plan_job(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__PlanJobRequest *asked = call->request;
-    return rw_core_plan(core_of(admin), call->user, asked->request, rw_now(), error);
+    const char *owner = *asked->owner != '\0' ? asked->owner : call->user;
+    return rw_core_plan(core_of(admin), owner, asked->request, rw_now(), error);
 }
 
 static void *get_job(RwAdmin *admin, RwCall *call, GError **error)

@@ -66,6 +66,41 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: rankwise-view-jobs
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: access
+    app.kubernetes.io/instance: "rankwise"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rankwise-edit-jobs
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: access
+    app.kubernetes.io/instance: "rankwise"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [create, update, patch, delete, deletecollection]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rankwise-view-capacity
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: access
+    app.kubernetes.io/instance: "rankwise"
+rules:
+  - {apiGroups: [rankwise.io], resources: [capacity], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: rankwise-coordinator
   labels:
     app.kubernetes.io/name: rankwise
@@ -101,6 +136,18 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: rankwise-caller
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: access
+    app.kubernetes.io/instance: "rankwise"
+  namespace: "rankwise"
+rules:
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:rankwise:api"], verbs: [get, create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: rankwise-coordinator
   labels:
     app.kubernetes.io/name: rankwise
@@ -128,6 +175,19 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: rankwise-caller
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: access
+    app.kubernetes.io/instance: "rankwise"
+  namespace: "rankwise"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rankwise-caller}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: rankwise-coordinator
   labels:
     app.kubernetes.io/name: rankwise
@@ -150,6 +210,22 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rankwise-agent}
 subjects:
   - {kind: ServiceAccount, name: rankwise-agent, namespace: "rankwise"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: rankwise
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: "rankwise"
+  namespace: "rankwise"
+spec:
+  selector:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: coordinator
+  ports:
+    - {name: api, port: 443, targetPort: api, appProtocol: https}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -284,6 +360,7 @@ spec:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: agents, containerPort: 7443}
+            - {name: api, containerPort: 8443}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -45,6 +45,7 @@ spec:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: agents, containerPort: 7443}
+            - {name: api, containerPort: 8443}
           securityContext:
             {{- include "rankwise.unprivileged" . | nindent 12 }}
             readOnlyRootFilesystem: true
