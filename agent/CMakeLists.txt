@@ -1,3 +1,5 @@
+rw_library(rw_forecast forecast rw_common)
+target_compile_options(rw_forecast PRIVATE -O3 -fno-math-errno)
 rw_library(rw_sensors sensors rw_common PkgConfig::numa)
 rw_library(rw_enforce enforce rw_common)
 rw_library(rw_pods enforce/pods rw_enforce rw_sensors rw_kube)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "common/csv.h"
 #include "common/error.h"
-#include "common/file.h"
 
 enum {
     MAX_MATRIX_RANKS = 8192,
@@ -27,42 +27,6 @@ typedef struct {
     GArray *rows;    /* of Row */
     uint32_t labels; /* columns before the numbers: 0 or 1 */
 } Sheet;
-
-static bool ends_line(char c)
-{
-    return c == '\n' || c == '\r' || c == '\0';
-}
-
-/* The rows at the end are numbers, whatever titles there are at the top. */
-static char find_separator(const char *text)
-{
-    const char *end = text + strlen(text);
-    while (end > text && !g_ascii_isdigit(end[-1]))
-        end--;
-    char found = ' ';
-    while (end > text && !ends_line(*--end)) {
-        if (*end == '\t' || *end == ';')
-            return *end;
-        if (*end == ',')
-            found = ',';
-    }
-    return found;
-}
-
-/* Returns where the cell ends: at its separator, or at the end of the line. */
-static const char *cut_cell(const char *at, char separator, const char **start, size_t *length)
-{
-    *start = at += strspn(at, " ");
-    for (bool quoted = false; !ends_line(*at) && (quoted || *at != separator); at++)
-        quoted ^= *at == '"';
-    const char *end = at;
-    while (*start < end && (**start == '"' || **start == ' '))
-        ++*start;
-    while (end > *start && (end[-1] == '"' || end[-1] == ' '))
-        end--;
-    *length = (size_t)(end - *start);
-    return at;
-}
 
 /* Spreadsheets group digits in threes. Those that separate with ';' have a decimal comma. */
 static void respell(char *number, char separator)
@@ -119,12 +83,12 @@ static const char *read_row(Sheet *sheet, const char *at, uint32_t line)
     for (uint32_t column = 1;; at++, column++) {
         const char *start;
         size_t length;
-        at = cut_cell(at, sheet->separator, &start, &length);
+        at = rw_csv_cut_cell(at, sheet->separator, &start, &length);
         float value = read_number(start, length, sheet->separator);
         g_array_append_val(sheet->cells, value);
         any_number = any_number || value >= 0;
         row.count = value != BLANK ? column : row.count;
-        if (ends_line(*at))
+        if (rw_csv_ends_line(*at))
             break;
     }
     if (any_number || (row.count > 0 && sheet->rows->len > 0))
@@ -135,9 +99,7 @@ static const char *read_row(Sheet *sheet, const char *at, uint32_t line)
 static bool read_rows(Sheet *sheet, const char *at, GError **error)
 {
     for (uint32_t line = 1; *at != '\0'; line++) {
-        at = read_row(sheet, at, line);
-        at += *at == '\r';
-        at += *at == '\n';
+        at = rw_csv_next_line(read_row(sheet, at, line));
         if (sheet->rows->len > MAX_MATRIX_RANKS + 1)
             return rw_fail(error, RW_ERROR_INVALID, "line %u: over %d ranks", line,
                            MAX_MATRIX_RANKS);
@@ -177,7 +139,7 @@ static bool refuse_cell(const Sheet *sheet, const Row *row, uint32_t column, GEr
     const char *at = row->text, *start = at;
     size_t length = 0;
     for (uint32_t i = 0; i <= column; i++)
-        at = cut_cell(at + (i > 0), sheet->separator, &start, &length);
+        at = rw_csv_cut_cell(at + (i > 0), sheet->separator, &start, &length);
     g_autofree char *text = g_utf8_make_valid(start, (gssize)MIN(length, 40));
     return rw_fail(error, RW_ERROR_INVALID, "line %u: field %u: '%s' is not a number of bytes",
                    row->line, column + 1, text);
@@ -247,8 +209,8 @@ Rw__RecordedTraffic *rw_traffic_parse(const char *text, GError **error)
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(float));
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
-    Sheet sheet = {find_separator(text), cells, rows};
-    if (!read_rows(&sheet, text + (g_str_has_prefix(text, "\uFEFF") ? 3 : 0), error))
+    Sheet sheet = {rw_csv_find_separator(text), cells, rows};
+    if (!read_rows(&sheet, text, error))
         return NULL;
     if (has_numbered_header(&sheet))
         g_array_remove_index(rows, 0);
@@ -261,16 +223,10 @@ Rw__RecordedTraffic *rw_traffic_parse(const char *text, GError **error)
 
 Rw__RecordedTraffic *rw_traffic_load(const char *path, GError **error)
 {
-    size_t size;
-    g_autofree char *text = rw_file_read(path, &size, error);
+    g_autofree char *text = rw_csv_load(path, error);
     if (text == NULL)
         return NULL;
-    Rw__RecordedTraffic *traffic = NULL;
-    if (strlen(text) < size)
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
-                    "line 1: not UTF-8 text; save it as CSV UTF-8");
-    else
-        traffic = rw_traffic_parse(text, error);
+    Rw__RecordedTraffic *traffic = rw_traffic_parse(text, error);
     if (traffic == NULL)
         g_prefix_error(error, "%s: ", path);
     return traffic;

@@ -3,7 +3,7 @@ add_executable(rankwise cli/main.c)
 target_link_libraries(rankwise PRIVATE rw_cli)
 
 rw_library(rw_simulate simulate rw_cli rw_core PkgConfig::zlib)
-rw_library(rw_offline offline rw_simulate PkgConfig::yaml)
+rw_library(rw_offline offline rw_simulate rw_forecast PkgConfig::yaml)
 add_executable(rankwise-offline offline/main.c)
 target_link_libraries(rankwise-offline PRIVATE rw_offline)
 
