@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "agent/sensors/hardware.h"
+#include "agent/sensors/sampler.h"
 #include "common/file.h"
 #include "tests/unit/support/cgroups.h"
 #include "tests/unit/support/rig.h"
@@ -270,6 +271,26 @@ static void test_pressure(void)
     g_assert_cmpfloat(rig->sample->readings->memory_pressure, ==, 0.25);
 }
 
+/* This is what keeps a calibration from showing as other people's load. */
+static void test_threads_are_charged_where_they_run(void)
+{
+    g_autoptr(RwTopology) topology = rw_topology_discover(NULL);
+    g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
+    RwUsage *usage = rw_sampler_usage(sampler);
+    RwMeter *meter = rw_meter_new("");
+    rw_meter_charge_threads(meter, getpid(), usage);
+    double before = usage->cpus[usage->n_cpus - 1].cpu_seconds;
+
+    g_autoptr(RwCpuSet) last = rw_cpuset_new();
+    hwloc_bitmap_only(last, usage->n_cpus - 1);
+    hwloc_set_cpubind(topology, last, HWLOC_CPUBIND_THREAD);
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 5;)
+        continue;
+    rw_meter_charge_threads(meter, getpid(), usage);
+    g_assert_cmpfloat_with_epsilon(usage->cpus[usage->n_cpus - 1].cpu_seconds - before, 0.2, 0.05);
+    rw_meter_free(meter);
+}
+
 static void check_nothing_is_lost(RwTopology *topology, GRand *dice)
 {
     rw_auto Rw__Sample *sample = RW_NEW(sample);
@@ -334,6 +355,7 @@ int main(int argc, char **argv)
     g_test_add_func("/perf/counts", test_perf_counts);
     g_test_add_func("/frequency/is-that-of-busy-cores", test_frequency_is_that_of_busy_cores);
     g_test_add_func("/pressure/fractions", test_pressure);
+    g_test_add_func("/usage/threads", test_threads_are_charged_where_they_run);
     g_test_add_func("/hardware/real-machines", test_real_machines);
     return g_test_run();
 }
