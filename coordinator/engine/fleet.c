@@ -9,7 +9,7 @@ struct RwFleet {
     GHashTable *agents;    /* RwNode -> Agent */
     GHashTable *newcomers; /* a set of RwNode that await their first assignment, or news */
     RwSurveyor *surveyor;
-    guint review_timer;
+    guint review_timer, routine_timer;
 };
 
 typedef struct {
@@ -38,6 +38,13 @@ static void review_soon(RwFleet *fleet)
 {
     if (fleet->review_timer == 0)
         fleet->review_timer = g_timeout_add(g_hash_table_size(fleet->agents), review, fleet);
+}
+
+/* Labels change without any agent's knowing. */
+static gboolean review_routinely(gpointer fleet)
+{
+    review_soon(fleet);
+    return G_SOURCE_CONTINUE;
 }
 
 static void take_survey(Agent *agent, const Rw__Survey *survey)
@@ -190,6 +197,7 @@ RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
     RwFleet *fleet = g_new(RwFleet, 1);
     *fleet = (RwFleet){engine, runner, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     fleet->surveyor = rw_surveyor_new(rw_core_cluster(rw_engine_core(engine)));
+    fleet->routine_timer = g_timeout_add_seconds(60, review_routinely, fleet);
     rw_engine_observe(engine, &observer, fleet);
     return fleet;
 }
@@ -198,6 +206,7 @@ void rw_fleet_free(RwFleet *fleet)
 {
     rw_engine_unobserve(fleet->engine, fleet);
     g_clear_handle_id(&fleet->review_timer, g_source_remove);
+    g_source_remove(fleet->routine_timer);
     rw_surveyor_free(fleet->surveyor);
     g_hash_table_unref(fleet->agents);
     g_hash_table_unref(fleet->newcomers);
