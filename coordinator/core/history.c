@@ -6,6 +6,8 @@
 
 /* Of the logarithm of a run time, until repeated runs show what it really is. */
 static const double PRIOR_SCATTER = 0.05;
+/* How many times larger an input is taken to be, at most, for its time limit alone. */
+static const double STRONGEST_HINT = 1000;
 
 enum {
     RUNS_KEPT = 128,
@@ -105,10 +107,11 @@ static RwObservation observe(const Table *table, const Cell *cell, double scatte
     while (table->cells[first].of_input != input)
         first++;
     bool both_limited = input->time_limit > 0 && wanted->time_limit > 0;
+    double ratio = both_limited ? input->time_limit / wanted->time_limit : 1;
     return (RwObservation){
         .input = input == wanted ? 0 : first + 1,
         .size = (double)cell->newest->ranks / (input->preferred_ranks ?: wanted->preferred_ranks),
-        .hint = both_limited ? log(input->time_limit / wanted->time_limit) : 0,
+        .hint = log(CLAMP(ratio, 1 / STRONGEST_HINT, STRONGEST_HINT)),
         .log_seconds = cell->sum / cell->count,
         .variance = scatter * scatter / cell->count,
     };

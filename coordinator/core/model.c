@@ -127,13 +127,13 @@ static void keep_within(RwCurve *curve, double limit)
 RwCurve rw_model_predict(const RwModel *model, const Rw__Request *request)
 {
     const Rw__Profile *profile = rw_model_profile(model, request->app);
+    double limit = request->time_limit > 0 ? MAX(request->time_limit, SHORTEST_SECONDS) : 0;
     if (profile == NULL)
-        return (RwCurve){.basis = request->time_limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
+        return (RwCurve){.basis = limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
                          .preferred_ranks = request->preferred_ranks,
-                         .seconds =
-                             request->time_limit > 0 ? request->time_limit : GUESSED_SECONDS};
+                         .seconds = limit > 0 ? limit : GUESSED_SECONDS};
     RwCurve curve = rw_history_predict(profile, request);
-    if (request->time_limit > 0 && curve.seconds > request->time_limit)
-        keep_within(&curve, request->time_limit);
+    if (limit > 0 && curve.seconds > limit)
+        keep_within(&curve, limit);
     return curve;
 }

@@ -167,7 +167,7 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
 
     outlook->spare = spare;
     outlook->reserved_for = job;
-    outlook->reserved_from = option->wait_seconds;
+    outlook->reserved_from = MAX(option->wait_seconds, RW_MOMENT);
 }
 
 const RwJob *rw_outlook_reserved_for(const RwOutlook *outlook)

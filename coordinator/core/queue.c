@@ -7,10 +7,11 @@ static const double PROMOTION_SECONDS = 24 * 3600;
 static const double PROMISE_SECONDS = 24 * 3600;
 /* What a core-second that an owner has had weighs against one that it asks for. */
 static const double USAGE_WEIGHT = 0.1;
-/* Between owners, each level of priority up to a limit is worth this factor. Anyone may ask for any
- * priority, so it must not be a way to shut others out. */
-static const double PRIORITY_FACTOR = 2;
+/* An owner's claim weakens with the root of the length of its line, up to this factor. */
+static const double MOST_CROWDING = 8;
 
+/* Between owners, each level of priority up to this is worth a factor of 2, and less in a long
+ * line. Anyone may ask for any priority, so it must not be a way to shut others out. */
 enum {
     PRIORITY_BETWEEN_OWNERS = 3
 };
@@ -225,9 +226,9 @@ static void update_claim(const RwTurns *turns, Cursor *cursor)
     int priority =
         CLAMP(rw_job_request(job)->priority, -PRIORITY_BETWEEN_OWNERS, PRIORITY_BETWEEN_OWNERS);
     double work = level_of(job) > 0 ? 0 : counted_work(&job->ticket);
-    cursor->claim = (USAGE_WEIGHT * cursor->usage + cursor->crowding * work) / job->owner->share;
+    cursor->claim = cursor->crowding * (USAGE_WEIGHT * cursor->usage + work) / job->owner->share;
     if (priority != 0)
-        cursor->claim *= pow(PRIORITY_FACTOR, -priority);
+        cursor->claim *= exp2(-priority / cursor->crowding);
     if (job == turns->promised)
         cursor->claim = -1;
 }
@@ -245,7 +246,7 @@ RwTurns *rw_turns_new(const RwQueue *queue, double now)
         Cursor *cursor = &turns->cursors[turns->count++];
         cursor->next = job_at(g_sequence_get_begin_iter(owner->line));
         cursor->usage = rw_owner_usage(owner, now);
-        cursor->crowding = sqrt(g_sequence_get_length(owner->line));
+        cursor->crowding = MIN(sqrt(g_sequence_get_length(owner->line)), MOST_CROWDING);
         update_claim(turns, cursor);
     }
     return turns;
@@ -294,7 +295,7 @@ bool rw_turns_next(RwTurns *turns, RwTurn *turn)
         turn->jobs[turn->count++] = cursor->next;
         turn->other_work -= cursor->next->ticket.work;
         cursor->next = job_after(cursor->next);
-    } while (joins(turn, cursor->next));
+    } while (turn->jobs[0] != turns->promised && joins(turn, cursor->next));
     update_claim(turns, cursor);
     return true;
 }

@@ -18,7 +18,9 @@ static const Term OVERHEAD[] = {{0, 85},  {0.002, 5}, {0.016, 4}, {0.125, 3},
 static const double INPUT_SPREADS[] = {1.5, 0.3, 0.05};
 static const double LEVEL_SPREAD = 10, HINT_SPREAD = 0.4;
 static const double DEPARTURE_SPREAD = 0.12, DEPARTURE_DOUBLINGS = 2.5;
-static const double SLOPE_SPREAD = 0.07, INPUT_SLOPE_SPREAD = 0.03; /* for each doubling */
+static const double SLOPE_SPREAD = 0.03, INPUT_SLOPE_SPREAD = 0.03; /* for each doubling */
+/* Runs that contradict each other must not lead to a time of 0 or infinity. */
+static const double MOST_LOG_SECONDS = 21;
 
 enum {
     SHAPES = G_N_ELEMENTS(SERIAL) * G_N_ELEMENTS(OVERHEAD),
@@ -140,7 +142,7 @@ static void predict(const Posterior *posterior, double size, double level, RwCur
         mean_square += posterior->weights[shape] * square(value);
     }
     double within = covariance(&wanted, &wanted, posterior->input_spread) - dot(links, links, n);
-    point->log_seconds = (float)(level + mean);
+    point->log_seconds = (float)CLAMP(level + mean, -MOST_LOG_SECONDS, MOST_LOG_SECONDS);
     point->doubt = (float)sqrt(MAX(within + mean_square - square(mean), 0));
 }
 

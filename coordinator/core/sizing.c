@@ -9,8 +9,9 @@
 static const double CROWDED_SLOWDOWN = 2;
 /* A trial may be expected to lose this part of the time of the runs before it, and at most one. */
 static const double TRIAL_BUDGET = 0.05;
-/* How far a little-known size is given the benefit of the doubt, in standard deviations. */
-static const double OPTIMISM = 2;
+/* How far a little-known size is given the benefit of the doubt, in standard deviations. Many, as
+ * codes that scale badly are rare, but lose a lot at every run. */
+static const double OPTIMISM = 4;
 
 enum {
     HINTS = 5

@@ -28,8 +28,14 @@ Rw__Request *test_request_new(const char *options)
 
 RwJob *test_submit(RwCore *core, const char *options, double now)
 {
+    return test_submit_as(core, "", options, now);
+}
+
+RwJob *test_submit_as(RwCore *core, const char *owner, const char *options, double now)
+{
     rw_auto Rw__JobEvent__Submitted *submission = RW_NEW(job_event__submitted);
     g_autoptr(GError) error = NULL;
+    rw_set_string(&submission->owner, owner);
     submission->request = test_request_new(options);
     RwJob *job = rw_core_submit(core, submission, now, &error);
     g_assert_no_error(error);

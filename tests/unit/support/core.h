@@ -8,6 +8,7 @@ RwCore *test_core_new(const char *topology, int count);
 /* From options as on the command line: "ranks=2..8 app=solver". */
 Rw__Request *test_request_new(const char *options);
 RwJob *test_submit(RwCore *core, const char *options, double now);
+RwJob *test_submit_as(RwCore *core, const char *owner, const char *options, double now);
 
 /* Runs a pass, and reports each job that it placed as started. */
 void test_schedule(RwCore *core, double now);
