@@ -205,7 +205,8 @@ static void take_turn(Walk *walk, RwTurn *turn)
             return;
         }
         yield_to_better_neighbours(walk, turn, i, ranks);
-        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i], !has_reservation(walk));
+        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i], !has_reservation(walk)) &&
+                             !rw_pods_are_stuck(turn->jobs[i], walk->pass->cluster);
     }
 }
 

@@ -149,11 +149,26 @@ bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster)
     return job->obstacle == NULL && (best != NULL || launcher == NULL);
 }
 
-bool rw_pods_could_seat_launcher(const Rw__Request *request, const RwCluster *cluster)
+static bool could_seat_launcher(const Rw__Request *request, const RwCluster *cluster)
 {
     const Rw__Pods__Kind *launcher = request->pods->launcher;
     RW_EACH (RwNode, node, cluster->nodes)
         if (launcher != NULL && count_pods(launcher, node, &node->capacity) > 0)
             return true;
     return launcher == NULL;
+}
+
+uint32_t rw_pods_lacking(const RwJob *job, const RwCluster *cluster)
+{
+    uint32_t lacking = rw_sizes_ceiling(&job->sizes, 1);
+    RW_EACH (RwNode, node, cluster->nodes)
+        lacking -= MIN(lacking, rw_pods_fit(rw_job_request(job), node, node->capacity));
+    return lacking;
+}
+
+bool rw_pods_are_stuck(const RwJob *job, const RwCluster *cluster)
+{
+    return rw_job_request(job)->pods != NULL &&
+           (job->obstacle != NULL || rw_pods_lacking(job, cluster) > 0 ||
+            !could_seat_launcher(rw_job_request(job), cluster));
 }

@@ -7,12 +7,14 @@
  * before the job is weighed. Fails if no node has room for it, or the job has an obstacle. */
 bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster);
 
-/* Whether a node would have room for it if none of our jobs ran. */
-bool rw_pods_could_seat_launcher(const Rw__Request *request, const RwCluster *cluster);
-
 /* As rw_fit_ranks and rw_fit_takes. */
 uint32_t rw_pods_fit(const Rw__Request *request, const RwNode *node, RwRoom room);
 RwRoom rw_pods_take(const Rw__Request *request, const RwNode *node, uint32_t ranks);
+
+/* The ranks of its smallest size that would have no room even if none of our jobs ran. */
+uint32_t rw_pods_lacking(const RwJob *job, const RwCluster *cluster);
+/* Whether it is a job of pods that no other job's end would let start. */
+bool rw_pods_are_stuck(const RwJob *job, const RwCluster *cluster);
 
 /* How many pods of a kind may come to a node, by its labels, taints and neighbours alone. */
 uint32_t rw_pods_welcome(const Rw__Pods__Kind *kind, const RwNode *node);

@@ -1,6 +1,6 @@
 #include "coordinator/core/shortage.h"
 
-#include "coordinator/core/fit.h"
+#include "coordinator/core/pods.h"
 
 /* What stops a node from taking one more worker, or one more rank of a worker that we size. */
 static const char *find_limit(const Rw__Request *request, const RwNode *node)
@@ -70,7 +70,6 @@ void rw_shortage_explain(GString *text, const RwJob *job, const RwCluster *clust
     else if (fit >= ranks && job->waiting.behind > 0)
         g_string_append_printf(text, ", but it is kept for job %" G_GUINT64_FORMAT,
                                job->waiting.behind);
-    if (rw_fit_most(request, cluster) < rw_sizes_ceiling(&job->sizes, 1) ||
-        !rw_pods_could_seat_launcher(request, cluster))
+    if (rw_pods_are_stuck(job, cluster))
         g_string_append(text, "; it would not fit even if no other job ran");
 }

@@ -34,7 +34,7 @@ int64_t rw_amount_parse(const char *name, const json_t *quantity)
 {
     double amount = parse_quantity(quantity) * (g_str_equal(name, "cpu") ? 1000 : 1);
     /* 0.1 x 1000 must not round up to 101. */
-    return amount >= 0 ? (int64_t)ceil(MIN(amount * (1 - 1e-15), MOST)) : -1;
+    return amount >= 0 ? (int64_t)ceil(MIN(amount - 1e-6, MOST)) : -1;
 }
 
 json_t *rw_amount_format(const char *name, int64_t amount)

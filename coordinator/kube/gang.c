@@ -75,10 +75,17 @@ static bool find_size(const Gang *gang, const json_t *pod, uint32_t *size, GErro
                                 "pod's owner does not say how many there are");
 }
 
+/* mpi-operator may make the launcher's pod much later, so its room is kept by its template. */
+static json_t *gated_template(const Gang *gang, const char *role)
+{
+    json_t *template = RW_AT(gang->mpijob, "spec", "mpiReplicaSpecs", role, "template");
+    return rw_pod_is_gated(template) ? template : NULL;
+}
+
 static RwShape shape_of(const Gang *gang, json_t *pod, uint32_t size)
 {
     int64_t slots = rw_amount(RW_AT(gang->mpijob, "spec"), "slotsPerWorker");
-    return (RwShape){pod, gang->launcher, .workers = size,
+    return (RwShape){pod, gated_template(gang, "Launcher"), .workers = size,
                      .slots = (uint32_t)CLAMP(slots, 1, RW_MAX_CORES_PER_RANK)};
 }
 
@@ -259,7 +266,7 @@ static void wait_for_room(Gang *gang)
         rw_remark_clear(&work->verdict);
     } else if (gang->gated->len == 0) {
         rw_attempt_drop(work, "its pods were deleted");
-        if (gang->launcher != NULL && gang->seated->len > 0)
+        if (gang->launcher != NULL && (gang->seated->len > 0 || !gated_template(gang, "Worker")))
             let_through(gang, gang->launcher, NULL);
     } else if (work->calls == 0 && !queue(gang, &error)) {
         rw_attempt_drop(work, error->message);

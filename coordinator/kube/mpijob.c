@@ -96,13 +96,13 @@ static void advance(RwVisit *visit)
     bool suspended = json_is_true(RW_AT(visit->mpijob, "spec", "runPolicy", "suspend"));
     if (work->desk->recovering && !rw_work_holds_cores(work) && work->spec->fault == NULL)
         rw_mpijob_adopt(visit);
+    work->leaving |= suspended && rw_work_holds_cores(work);
     if (rw_mpijob_judge(visit) || (is_inherited(visit) && !suspended))
         return;
     if (work->spec->fault == NULL) {
         rw_status_accept(visit->mpijob, suspended);
         rw_status_count(visit->mpijob, visit->pods, visit->launcher);
     }
-    work->leaving |= suspended && rw_work_holds_cores(work);
 
     if (work->leaving) {
         rw_mpijob_clear(visit);

@@ -84,7 +84,8 @@ bool rw_mpijob_judge(RwVisit *visit)
         rw_attempt_check_limits(work);
     if (rw_work_holds_cores(work) && !work->leaving) {
         judge_workers(visit);
-        if (launcher == NULL && rw_object_condition(visit->mpijob, "Running", true) != NULL)
+        if (launcher == NULL && work->job->record->state == RW__JOB__STATE__RUNNING &&
+            rw_object_condition(visit->mpijob, "Running", true) != NULL)
             rw_work_condemn(work, "MPIJobFailed", "the launcher's Job was deleted");
     }
     if (failure != NULL && !work->leaving)

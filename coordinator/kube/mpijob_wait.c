@@ -97,12 +97,13 @@ static void report_trouble(RwVisit *visit)
     rw_status_set(visit->mpijob, "Scheduled", false, trouble->reason, trouble->message);
 }
 
-/* As under mpi-operator, a job that has no pods has its other objects. */
-static void keep_idle_objects(RwVisit *visit)
+/* As under mpi-operator, a job that has no pods has its other objects. One that may be about to
+ * start goes without the suspended launcher, which would only be in the way. */
+static void keep_idle_objects(RwVisit *visit, bool is_staying)
 {
     if (!may_retry(visit->work) || rw_array_is_member(visit->work->spec->request))
         return;
-    if (rw_mpijob_keep_supports(visit) && visit->launcher == NULL) {
+    if (rw_mpijob_keep_supports(visit) && is_staying && visit->launcher == NULL) {
         g_autoptr(json_t) launcher = rw_render_launcher(&visit->render);
         rw_work_create(visit->work, RW_JOBS, launcher);
     }
@@ -114,7 +115,7 @@ void rw_mpijob_suspend(RwVisit *visit)
     if (rw_json_find(RW_AT(visit->mpijob, "status", "conditions"), "type", "Scheduled") != NULL)
         rw_status_set(visit->mpijob, "Scheduled", false, "Suspended", "It is suspended.");
     if (!rw_mpijob_clear(visit))
-        keep_idle_objects(visit);
+        keep_idle_objects(visit, true);
 }
 
 /* Returns whether the job is free to start. */
@@ -167,6 +168,8 @@ void rw_mpijob_wait(RwVisit *visit)
     bool is_unknown = json_object_size(work->admitted) == 0;
     if (work->probes == 0 && (is_unknown || (is_invalid && !work->probed && may_retry(work))))
         probe(visit);
+    if (!is_invalid)
+        keep_idle_objects(visit, work->job != NULL && work->weighed && visit->pods->len == 0);
     if (work->probes > 0 || json_object_size(work->admitted) == 0)
         return;
     if (is_invalid && !work->probed) {
@@ -178,6 +181,4 @@ void rw_mpijob_wait(RwVisit *visit)
     RwShape shape = shape_of(work->spec, work->admitted);
     wait_in_queue(visit, &shape);
     json_decref(shape.per_slots);
-    if (work->weighed && visit->pods->len == 0)
-        keep_idle_objects(visit);
 }

@@ -1,6 +1,6 @@
 #include "coordinator/kube/shortfall.h"
 
-#include "coordinator/core/fit.h"
+#include "coordinator/core/pods.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/writes.h"
 
@@ -117,9 +117,8 @@ void rw_shortfall_show(RwWork *work, const RwShape *shape)
     const Rw__Request *request = rw_job_request(job);
     const RwCluster *cluster = work->desk->cluster;
     rw_pods_seat_launcher(job, cluster);
-    uint32_t wanted = rw_sizes_ceiling(&job->sizes, 1), fit = rw_fit_most(request, cluster);
-    uint32_t missing = (wanted - MIN(wanted, fit)) / (request->pods->ranks_per_worker ?: 1);
-    if (missing == 0 && rw_pods_could_seat_launcher(request, cluster))
+    uint32_t missing = rw_pods_lacking(job, cluster) / (request->pods->ranks_per_worker ?: 1);
+    if (!rw_pods_are_stuck(job, cluster))
         rw_shortfall_withdraw(work);
     else if (rw_work_has_waited(work, &work->unfit_time, UNFIT_SECONDS))
         keep_stand_ins(work, missing > 0 ? shape->worker ?: shape->launcher : shape->launcher,
