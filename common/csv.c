@@ -24,6 +24,7 @@ char rw_csv_find_separator(const char *text)
     const char *end = text + strlen(text);
     while (end > text && !g_ascii_isdigit(end[-1]))
         end--;
+    end += strcspn(end, "\r\n");
     char found = ' ';
     while (end > text && !rw_csv_ends_line(*--end)) {
         if (*end == '\t' || *end == ';')
