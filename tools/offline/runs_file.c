@@ -4,7 +4,7 @@
 #include "common/json.h"
 #include "common/options.h"
 #include "common/units.h"
-#include "tools/simulate/layout.h"
+#include "tools/simulate/grid.h"
 #include "tools/simulate/lines.h"
 
 enum {
@@ -18,17 +18,17 @@ enum {
 static const char *const column_names[COLUMNS] = {"app", "ranks", "seconds", "input"};
 
 typedef struct {
-    RwLayout layout;
+    RwGrid grid;
     int columns[COLUMNS]; /* where each is, or -1 */
 } Header;
 
 static bool read_header(Header *header, char *line, GError **error)
 {
     char *names[RW_MAX_COLUMNS];
-    if (!rw_layout_read_header(&header->layout, line, names, error))
+    if (!rw_grid_read_header(&header->grid, line, names, error))
         return false;
     for (int column = 0; column < COLUMNS; column++) {
-        header->columns[column] = rw_layout_find(&header->layout, names, column_names[column]);
+        header->columns[column] = rw_grid_find(&header->grid, names, column_names[column]);
         if (header->columns[column] < 0 && column != INPUT)
             return rw_fail(error, RW_ERROR_INVALID,
                            "no column '%s'; expected a header such as app,ranks,seconds,input",
@@ -62,7 +62,7 @@ static bool read_row(Rw__ImportAppsRequest *request, const Header *header, char 
     char *cells[RW_MAX_COLUMNS];
     const int *at = header->columns;
     rw_auto Rw__Profile__Run *run = RW_NEW(profile__run);
-    if (!rw_layout_read_row(&header->layout, line, cells, error) ||
+    if (!rw_grid_read_row(&header->grid, line, cells, error) ||
         !read_seconds(cells[at[SECONDS]], &run->seconds, error))
         return false;
     if (!rw_parse_count(cells[at[RANKS]], RW_MAX_RANKS, &run->ranks, error))
@@ -81,7 +81,7 @@ static bool read_csv(Rw__ImportAppsRequest *request, RwLines *lines, char *line,
     if (!read_header(&header, line, error))
         return false;
     while ((line = rw_lines_next(lines, error)) != NULL)
-        if (!rw_layout_is_filler(&header.layout, line) && !read_row(request, &header, line, error))
+        if (!rw_grid_is_filler(&header.grid, line) && !read_row(request, &header, line, error))
             return false;
     return *error == NULL;
 }

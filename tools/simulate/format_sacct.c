@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 #include "tools/simulate/format.h"
-#include "tools/simulate/layout.h"
+#include "tools/simulate/grid.h"
 
 /* A spreadsheet may turn a date into a count of days, which must not pass for seconds. */
 static const double EARLIEST_UNIX_TIME = 1e8;
@@ -31,7 +31,7 @@ typedef struct {
 } Column;
 
 typedef struct {
-    RwLayout layout;
+    RwGrid grid;
     struct {
         const Column *column; /* NULL if the file has none for this field */
         int index;
@@ -148,17 +148,17 @@ static bool read_header(Header *header, char *line, GError **error)
 {
     char *names[RW_MAX_COLUMNS];
     *header = (Header){0};
-    if (!rw_layout_read_header(&header->layout, line, names, error))
+    if (!rw_grid_read_header(&header->grid, line, names, error))
         return false;
     for (const Column *column = columns; column < columns + G_N_ELEMENTS(columns); column++) {
-        int index = rw_layout_find(&header->layout, names, column->name);
+        int index = rw_grid_find(&header->grid, names, column->name);
         if (index >= 0 && !has(header, column->field)) {
             header->sources[column->field].column = column;
             header->sources[column->field].index = index;
         }
     }
     if (has(header, NAME))
-        header->layout.free_text = header->sources[NAME].index;
+        header->grid.free_text = header->sources[NAME].index;
     return first_missing(header) == NULL ||
            rw_fail(error, RW_ERROR_INVALID,
                    "no column %s; export with sacct --allusers --parsable2 --starttime DATE "
@@ -228,10 +228,9 @@ static bool read_line(RwReader *reader, char *line, GError **error)
     /* Exports that were joined have a header each. */
     if (recognises(line))
         return read_header(header, line, error);
-    if (rw_layout_is_filler(&header->layout, line))
+    if (rw_grid_is_filler(&header->grid, line))
         return true;
-    return rw_layout_read_row(&header->layout, line, cells, error) &&
-           read_job(reader, cells, error);
+    return rw_grid_read_row(&header->grid, line, cells, error) && read_job(reader, cells, error);
 }
 
 const RwFormat rw_format_sacct = {"sacct", false, recognises, read_line};

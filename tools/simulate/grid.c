@@ -1,4 +1,4 @@
-#include "tools/simulate/layout.h"
+#include "tools/simulate/grid.h"
 
 #include "common/error.h"
 
@@ -23,43 +23,43 @@ static char *cut_cell(char **rest, char delimiter)
     return g_strchomp(cell);
 }
 
-bool rw_layout_read_header(RwLayout *layout, char *line, char **cells, GError **error)
+bool rw_grid_read_header(RwGrid *grid, char *line, char **cells, GError **error)
 {
-    *layout = (RwLayout){.delimiter = *(strpbrk(line, "|,;\t") ?: " "), .free_text = -1};
-    for (char *rest = layout->delimiter == ' ' ? g_strchomp(line) : line; rest != NULL;) {
-        if (layout->count == RW_MAX_COLUMNS)
+    *grid = (RwGrid){.delimiter = *(strpbrk(line, "|,;\t") ?: " "), .free_text = -1};
+    for (char *rest = grid->delimiter == ' ' ? g_strchomp(line) : line; rest != NULL;) {
+        if (grid->count == RW_MAX_COLUMNS)
             return rw_fail(error, RW_ERROR_INVALID, "over %d columns", RW_MAX_COLUMNS);
-        cells[layout->count++] = cut_cell(&rest, layout->delimiter);
+        cells[grid->count++] = cut_cell(&rest, grid->delimiter);
     }
     return true;
 }
 
-int rw_layout_find(const RwLayout *layout, char **names, const char *name)
+int rw_grid_find(const RwGrid *grid, char **names, const char *name)
 {
-    for (size_t i = 0; i < layout->count; i++)
+    for (size_t i = 0; i < grid->count; i++)
         if (g_ascii_strcasecmp(names[i], name) == 0)
             return (int)i;
     return -1;
 }
 
-bool rw_layout_is_filler(RwLayout *layout, const char *line)
+bool rw_grid_is_filler(RwGrid *grid, const char *line)
 {
-    if (layout->delimiter != ' ')
+    if (grid->delimiter != ' ')
         return line[strspn(line, "|,;\t\" ")] == '\0';
     if (line[strspn(line, "- ")] != '\0')
         return false;
-    for (size_t i = 0, at = 0; i < layout->count; i++) {
+    for (size_t i = 0, at = 0; i < grid->count; i++) {
         at += strspn(line + at, " ");
-        layout->ends[i] = at += strspn(line + at, "-");
+        grid->ends[i] = at += strspn(line + at, "-");
     }
     return true;
 }
 
-static bool cut_aligned(const RwLayout *layout, char *line, char **cells, GError **error)
+static bool cut_aligned(const RwGrid *grid, char *line, char **cells, GError **error)
 {
     size_t length = strlen(line);
-    for (size_t i = 0, start = 0; i < layout->count; start = layout->ends[i++] + 1) {
-        size_t end = MIN(layout->ends[i], length);
+    for (size_t i = 0, start = 0; i < grid->count; start = grid->ends[i++] + 1) {
+        size_t end = MIN(grid->ends[i], length);
         if (end == 0 || (line[end] != ' ' && line[end] != '\0'))
             return rw_fail(error, RW_ERROR_INVALID,
                            "the row does not line up with dashes under the header; "
@@ -70,21 +70,21 @@ static bool cut_aligned(const RwLayout *layout, char *line, char **cells, GError
     return true;
 }
 
-bool rw_layout_read_row(const RwLayout *layout, char *line, char **cells, GError **error)
+bool rw_grid_read_row(const RwGrid *grid, char *line, char **cells, GError **error)
 {
-    if (layout->delimiter == ' ')
-        return cut_aligned(layout, line, cells, error);
+    if (grid->delimiter == ' ')
+        return cut_aligned(grid, line, cells, error);
     size_t count = 0;
     for (char *rest = line; rest != NULL && count < RW_MAX_COLUMNS; count++)
-        cells[count] = cut_cell(&rest, layout->delimiter);
+        cells[count] = cut_cell(&rest, grid->delimiter);
 
-    if (count > layout->count && count < RW_MAX_COLUMNS && layout->free_text >= 0) {
-        size_t next = (size_t)layout->free_text + 1;
-        memmove(cells + next, cells + next + count - layout->count,
-                (layout->count - next) * sizeof *cells);
+    if (count > grid->count && count < RW_MAX_COLUMNS && grid->free_text >= 0) {
+        size_t next = (size_t)grid->free_text + 1;
+        memmove(cells + next, cells + next + count - grid->count,
+                (grid->count - next) * sizeof *cells);
         return true;
     }
-    return count == layout->count ||
+    return count == grid->count ||
            rw_fail(error, RW_ERROR_INVALID, "%zu field%s, but the header has %zu", count,
-                   rw_plural(count), layout->count);
+                   rw_plural(count), grid->count);
 }

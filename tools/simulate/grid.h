@@ -11,15 +11,15 @@ typedef struct {
     size_t count;
     size_t ends[RW_MAX_COLUMNS]; /* of aligned columns, once their rule has been seen */
     int free_text;               /* the column whose text may hold a bare delimiter, or -1 */
-} RwLayout;
+} RwGrid;
 
 /* Both cut the line up into `cells`, which has room for RW_MAX_COLUMNS. */
-bool rw_layout_read_header(RwLayout *layout, char *line, char **cells, GError **error);
-bool rw_layout_read_row(const RwLayout *layout, char *line, char **cells, GError **error);
+bool rw_grid_read_header(RwGrid *grid, char *line, char **cells, GError **error);
+bool rw_grid_read_row(const RwGrid *grid, char *line, char **cells, GError **error);
 
 /* The column with this name in any case, or -1. */
-int rw_layout_find(const RwLayout *layout, char **names, const char *name);
+int rw_grid_find(const RwGrid *grid, char **names, const char *name);
 
 /* Whether the line is no row: it has only empty cells, or the dashes below an aligned header, from
  * which this takes the widths. */
-bool rw_layout_is_filler(RwLayout *layout, const char *line);
+bool rw_grid_is_filler(RwGrid *grid, const char *line);
