@@ -149,13 +149,14 @@ bool rw_core_has_queue(const RwCore *core)
 void rw_core_forecast(const RwCore *core, double now)
 {
     rw_policy_forecast(core->policy, now);
+    rw_holds_forecast(core->holds, core->cluster, now);
 }
 
 char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now)
 {
     const char *earlier = job->record->reason;
     g_autofree char *wait =
-        rw_holds_explain(core->holds, job) ?: rw_explain_wait(job, core->cluster, now);
+        rw_holds_explain(core->holds, job, now) ?: rw_explain_wait(job, core->cluster, now);
     return g_strconcat(earlier, *earlier != '\0' ? "; " : "", wait, NULL);
 }
 
@@ -165,6 +166,8 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
     if (rw_job_is_in_line(job))
         RW_REPLACE(shown->decision,
                    rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
+    else if (shown->state == RW__JOB__STATE__QUEUED)
+        rw_core_forecast(core, now);
     if (shown->state == RW__JOB__STATE__QUEUED) {
         rw_take_string(&shown->reason, rw_core_explain_wait(core, job, now));
         shown->estimated_start_time = job->waiting.start_time;

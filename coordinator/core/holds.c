@@ -1,33 +1,7 @@
 #include "coordinator/core/holds.h"
 
-/* The jobs of one owner that share a batch name. */
-typedef struct {
-    char *key;
-    guint references;
-    /* Counted afresh by each review. The last two cover only the jobs that it has passed so far,
-     * so a job never waits for a later one, and no cycle can form. */
-    guint under_way;
-    guint unfinished;
-    const RwJob *failed;
-} Batch;
-
-/* A job that is in a batch or has a condition. */
-typedef struct {
-    RwJob *job;
-    GList link;
-    Batch *batch, *awaited; /* either may be NULL */
-    bool kept;
-    size_t passed; /* so many of its `after` are known to have succeeded */
-    guint awaited_left;
-} Member;
-
-struct RwHolds {
-    GHashTable *jobs;
-    GHashTable *batches; /* key -> Batch */
-    GHashTable *members; /* RwJob -> Member */
-    GQueue order;        /* of Member; any job comes after those that it may wait for */
-    size_t kept;
-};
+#include "common/units.h"
+#include "coordinator/core/holds_internal.h"
 
 RwHolds *rw_holds_new(GHashTable *jobs)
 {
@@ -192,6 +166,7 @@ static void judge(RwHolds *holds, Member *member, RwVerdictFunc verdict, void *d
 
 void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data)
 {
+    holds->forecast_is_fresh = false;
     if (holds->kept == 0)
         return;
     count_under_way(holds);
@@ -218,13 +193,10 @@ static char *explain_after(const RwHolds *holds, const Member *member)
                     : g_strdup_printf("needs job %s to succeed first", first);
 }
 
-char *rw_holds_explain(const RwHolds *holds, const RwJob *job)
+static char *explain_condition(const RwHolds *holds, const Member *member)
 {
-    const Rw__Request *request = rw_job_request(job);
-    const Member *member = g_hash_table_lookup(holds->members, job);
-    if (member == NULL || !member->kept)
-        return NULL;
-    if (job->record->held)
+    const Rw__Request *request = rw_job_request(member->job);
+    if (member->job->record->held)
         return g_strdup("is held until somebody releases it");
     if (member->passed < request->n_after)
         return explain_after(holds, member);
@@ -235,6 +207,18 @@ char *rw_holds_explain(const RwHolds *holds, const RwJob *job)
         return NULL;
     return g_strdup_printf("needs its turn: batch %s runs at most %u job%s at once", request->batch,
                            request->batch_limit, rw_plural(request->batch_limit));
+}
+
+char *rw_holds_explain(const RwHolds *holds, const RwJob *job, double now)
+{
+    const Member *member = g_hash_table_lookup(holds->members, job);
+    g_autofree char *condition = member && member->kept ? explain_condition(holds, member) : NULL;
+    if (condition == NULL || job->waiting.start_time == 0)
+        return g_steal_pointer(&condition);
+    return g_strdup_printf("%s; expected to start in about %s or more%s", condition,
+                           rw_duration_text(job->waiting.start_time - now).text,
+                           member->guessed ? ", a guess, as a job has no time limit or earlier run"
+                                           : "");
 }
 
 char *rw_holds_explain_hopeless(const Rw__Job *awaited)

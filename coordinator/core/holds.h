@@ -4,7 +4,7 @@
  * None of this is stored. It follows from the unfinished jobs alone, since a job ends in the same
  * turn as one that it waited for in vain. */
 #pragma once
-#include "coordinator/core/job.h"
+#include "coordinator/core/cluster.h"
 
 typedef struct RwHolds RwHolds;
 
@@ -28,7 +28,11 @@ typedef void (*RwVerdictFunc)(RwJob *job, const char *hopeless, void *data);
 /* Call it before each pass, and before ended jobs are removed. */
 void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data);
 
+/* Estimates when each job that is kept will start, from the forecast for the queue. It leaves out
+ * how long a job will then queue behind other batches, so it errs early. */
+void rw_holds_forecast(RwHolds *holds, const RwCluster *cluster, double now);
+
 /* Why the job is kept, or NULL if it is not. */
-char *rw_holds_explain(const RwHolds *holds, const RwJob *job);
+char *rw_holds_explain(const RwHolds *holds, const RwJob *job, double now);
 /* Why a job cannot run that waited for this one, which did not succeed. */
 char *rw_holds_explain_hopeless(const Rw__Job *awaited);

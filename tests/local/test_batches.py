@@ -78,7 +78,7 @@ def test_a_job_of_run_can_be_run_again(rankwise):
 def test_after_waits_for_success(rankwise, tmp_path):
     first = rankwise.submit(*SH, f"{UNTIL_GO}; touch done")
     second = rankwise.submit("--after", first, *SH, "test -e done")
-    assert rankwise.job(second)["reason"] == f"needs job {first} to succeed first"
+    assert rankwise.job(second)["reason"].startswith(f"needs job {first} to succeed first")
     assert "has not ended" in rankwise("rerun", first, status=1).stderr
     (tmp_path / "go").touch()
     rankwise("wait", second)

@@ -26,19 +26,54 @@ static void test_reasons(void)
     RwJob *after_both = test_submit(core, "ranks=1 after=1,2", 1);
     RwJob *after_batch = test_submit(core, "ranks=1 after-batch=b", 1);
     test_schedule(core, 1);
-    assert_reason(core, second, "*batch b runs at most 1 job at once");
-    assert_reason(core, after_both, "needs job 1 and 1 more to succeed first");
-    assert_reason(core, after_batch, "needs 2 jobs of batch b to succeed first");
+    assert_reason(core, second, "*batch b runs at most 1 job at once; *, a guess, *");
+    assert_reason(core, after_both, "needs job 1 and 1 more to succeed first;*");
+    assert_reason(core, after_batch, "needs 2 jobs of batch b to succeed first;*");
     g_assert_cmpuint(rw_core_count(core), ==, 4);
 
     test_finish(core, first, 2);
     test_schedule(core, 2);
-    assert_reason(core, after_both, "needs job 2 to succeed first");
+    assert_reason(core, after_both, "needs job 2 to succeed first;*");
     end_with(core, second, 1, 3);
     rw_core_schedule(core, 3);
     assert_reason(core, after_both, "never started: it needed job 2 to succeed, which failed");
     assert_reason(core, after_batch, "never started: it needed job 2 to succeed, which failed");
     g_assert_cmpuint(rw_core_count(core), ==, 0);
+}
+
+static double estimated_start(RwCore *core, const RwJob *job)
+{
+    rw_auto Rw__Job *shown = rw_core_describe(core, job, 100);
+    return shown->estimated_start_time;
+}
+
+static void test_estimates(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *shots[5];
+    for (int i = 0; i < 5; i++)
+        shots[i] = test_submit(core, "ranks=1 time=1h batch=b batch-limit=2", 100);
+    RwJob *stack = test_submit(core, "ranks=1 time=1h after-batch=b", 100);
+    RwJob *plot = test_submit(core, "ranks=1 after=6", 100);
+    test_schedule(core, 100);
+
+    double each = rw_job_seconds(shots[0], 1);
+    g_assert_cmpfloat_with_epsilon(estimated_start(core, shots[3]), 100 + each, 1);
+    g_assert_cmpfloat_with_epsilon(estimated_start(core, shots[4]), 100 + 2 * each, 1);
+    g_assert_cmpfloat_with_epsilon(estimated_start(core, stack), 100 + 3 * each, 1);
+    g_assert_cmpfloat_with_epsilon(estimated_start(core, plot), 100 + 4 * each, 1);
+    assert_reason(core, plot, "needs job 6 to succeed first; expected to start in about * or more");
+}
+
+static void test_estimates_allow_for_a_small_cluster(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *first = test_submit(core, "ranks=4 time=1h batch=b batch-limit=10", 100), *last = NULL;
+    for (int i = 1; i < 100; i++)
+        last = test_submit(core, "ranks=4 time=1h batch=b batch-limit=10", 100);
+    test_schedule(core, 100);
+    double each = rw_job_seconds(first, 4);
+    g_assert_cmpfloat_with_epsilon(estimated_start(core, last), 100 + 98.5 * each, each);
 }
 
 static void test_long_chain_ends_in_one_turn(void)
@@ -135,6 +170,10 @@ static void take_turn(RwCore *core, Known *jobs, double now)
         rw_core_started(core, job, now);
         jobs[job->serial].state = job->record->state;
     }
+    rw_core_forecast(core, now);
+    RW_EACH (RwJob, job, all)
+        g_assert_true(job->record->state != RW__JOB__STATE__QUEUED ||
+                      job->waiting.start_time >= now);
     rw_core_settle(core);
     check_rules(jobs);
 }
@@ -187,6 +226,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/holds/reasons", test_reasons);
+    g_test_add_func("/holds/estimates", test_estimates);
+    g_test_add_func("/holds/estimates-on-a-small-cluster",
+                    test_estimates_allow_for_a_small_cluster);
     g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
     g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
     g_test_add_func("/holds/random-workflows", test_random_workflows);

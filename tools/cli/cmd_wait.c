@@ -124,9 +124,12 @@ static int cancel_batch(RwClient *client, char *batch, GError **error)
     rw_auto Rw__JobIds *cancelled = rw_client_call(client, "CancelBatch", &request, error);
     if (cancelled == NULL)
         return RW_EXIT_FAILED;
-    RW_APPEND(cancelled, ids, NULL);
-    g_autoptr(GPtrArray) jobs = await_ids(client, cancelled->ids, error);
-    return jobs == NULL;
+    /* One listing is far cheaper than a call for each of the many that ended at once. */
+    g_autoptr(GPtrArray) jobs = rw_client_list_jobs(client, batch, false, error);
+    for (guint i = jobs != NULL ? jobs->len : 0; i-- > 0;)
+        if (!((Rw__Job *)jobs->pdata[i])->cancelling)
+            g_ptr_array_remove_index_fast(jobs, i);
+    return jobs == NULL || !await_each(client, jobs, error);
 }
 
 static int cancel(char **argv, GError **error)
