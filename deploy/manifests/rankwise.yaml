@@ -118,6 +118,7 @@ rules:
   - {apiGroups: [""], resources: [services, secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [extension-apiserver-authentication], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
@@ -157,7 +158,7 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [rankwise-authority], verbs: [list, watch, patch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [patch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [list, watch, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

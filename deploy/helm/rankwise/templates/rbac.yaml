@@ -21,6 +21,7 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
   # To learn who calls, and what they may do.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [extension-apiserver-authentication], verbs: [list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
@@ -32,7 +33,7 @@ kind: Role
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [rankwise-authority], verbs: [list, watch, patch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [patch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [list, watch, patch]}
 ---
 {{ include "rankwise.binding" (list . "Role" "coordinator") }}
 ---
