@@ -9,6 +9,8 @@
 #include "common/rpc/rpc.h"
 
 static const double SAMPLE_SECONDS = 1;
+/* Where the DaemonSet mounts the node's own files. */
+static const char HOST[] = "/host";
 
 typedef struct {
     char *node, *cgroup;
@@ -22,7 +24,7 @@ static RwExecutor *make_executor(const Settings *settings, RwTopology *topology,
     if (!settings->kubernetes)
         return rw_local_executor_new(topology, usage, settings->cgroup);
     return rw_pod_executor_new(&(RwPodSettings){
-        .host = "/host",
+        .host = HOST,
         .state = ".",
         .observe_only = settings->observe_only,
         .topology = topology,
@@ -35,7 +37,8 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwKube) kube = settings->kubernetes ? rw_kube_new(error) : NULL;
     if (settings->kubernetes && kube == NULL)
         return false;
-    g_autoptr(RwTopology) topology = rw_topology_discover(error);
+    g_autoptr(RwTopology) topology =
+        kube != NULL ? rw_pod_topology_discover(HOST, error) : rw_topology_discover(error);
     if (topology == NULL)
         return false;
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
@@ -54,10 +57,11 @@ static bool serve(const Settings *settings, GError **error)
         error);
     if (uplink == NULL)
         return false;
+    g_autoptr(RwRemoval) removal = kube != NULL ? rw_removal_new(kube) : NULL;
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     rw_daemon_run(loop);
     g_clear_pointer(&uplink, rw_uplink_free); /* so that no assignment follows the release */
-    if (kube != NULL && rw_agent_is_uninstalled(kube)) {
+    if (removal != NULL && rw_removal_is_uninstall(removal)) {
         g_message("rankwise is being uninstalled, so every cgroup is given back");
         rw_pod_executor_release(executor);
     }

@@ -12,17 +12,30 @@ static RwTopology *begin(void)
     return topology;
 }
 
-RwTopology *rw_topology_discover(GError **error)
+static RwTopology *discover(unsigned long flags, const RwCpuSet *cpus, GError **error)
 {
     g_autoptr(RwTopology) topology = begin();
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
-                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |
-                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_MEMBINDING);
-    if (hwloc_topology_load(topology) < 0) {
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | flags);
+    if (hwloc_topology_load(topology) < 0 ||
+        (cpus != NULL &&
+         (hwloc_topology_allow(topology, NULL, NULL, HWLOC_ALLOW_FLAG_ALL) < 0 ||
+          hwloc_topology_restrict(topology, cpus, HWLOC_RESTRICT_FLAG_ADAPT_IO) < 0))) {
         rw_set_errno_error(error, "cannot discover this machine's topology");
         return NULL;
     }
     return g_steal_pointer(&topology);
+}
+
+RwTopology *rw_topology_discover(GError **error)
+{
+    return discover(HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |
+                        HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_MEMBINDING,
+                    NULL, error);
+}
+
+RwTopology *rw_topology_discover_on(const RwCpuSet *cpus, GError **error)
+{
+    return discover(HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED, cpus, error);
 }
 
 RwTopology *rw_topology_from_xml(const char *xml, GError **error)

@@ -11,6 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTopology, hwloc_topology_destroy)
 
 /* This machine, cut down to the CPUs and memory that this process may use. */
 RwTopology *rw_topology_discover(GError **error);
+/* This machine, cut down to `cpus`, whatever this process may use. */
+RwTopology *rw_topology_discover_on(const RwCpuSet *cpus, GError **error);
 RwTopology *rw_topology_from_xml(const char *xml, GError **error);
 /* Such as "package:2 numa:1 core:4 pu:2". Memory that the description leaves out is 0. */
 RwTopology *rw_topology_from_synthetic(const char *description, GError **error);

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "agent/enforce/cgroup.h"
 #include "agent/enforce/pods/ledger.h"
 #include "agent/enforce/pods/nri.h"
 #include "agent/enforce/pods/watch.h"
@@ -106,12 +105,11 @@ static bool watch_tree(Node *node, const RwPodTree *tree)
 /* Or the runtime would put our values back at its next update of the container. */
 static void tell_runtime_of_releases(Node *node, const GPtrArray *pins)
 {
+    const RwCpusetText *all = &node->hierarchy.all;
     RW_EACH (RwPin, pin, pins) {
         if (!pin->original->adjusted || pin->pod != NULL)
             continue;
-        g_auto(RwCpusetText) all = {0};
-        if (rw_cgroup_read_cpuset(node->hierarchy.cpuset, &all, NULL))
-            rw_nri_update(node->nri, pin->cgroup->container, all.cpus, all.mems, pin->quota);
+        rw_nri_update(node->nri, pin->cgroup->container, all->cpus, all->mems, pin->quota);
         pin->original->adjusted = false;
     }
 }
@@ -242,11 +240,10 @@ static void free_node(RwExecutor *executor)
 static void choose_enforcement(Node *node, const RwPodSettings *settings)
 {
     Rw__Enforcement *enforcement = node->executor.enforcement = RW_NEW(enforcement);
-    g_autofree char *mount = g_build_filename(settings->host, "sys/fs/cgroup", NULL);
     g_autoptr(GError) error = NULL;
     node->kubelet_pins = kubelet_pins(node);
 
-    if (!rw_hierarchy_init(&node->hierarchy, mount, &error))
+    if (!rw_hierarchy_init(&node->hierarchy, settings->host, &error))
         rw_set_string(&enforcement->reason, error->message);
     else if (settings->observe_only)
         rw_set_string(&enforcement->reason, "the agent only observes");
@@ -257,6 +254,15 @@ static void choose_enforcement(Node *node, const RwPodSettings *settings)
                                                : RW__ENFORCEMENT__KIND__CGROUP_V1;
     if (!enforces(node))
         g_message("no pod will be pinned: %s", enforcement->reason);
+}
+
+RwTopology *rw_pod_topology_discover(const char *host, GError **error)
+{
+    g_auto(RwHierarchy) hierarchy = {0};
+    if (!rw_hierarchy_init(&hierarchy, host, NULL))
+        return rw_topology_discover(error);
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(hierarchy.all.cpus, error);
+    return cpus != NULL ? rw_topology_discover_on(cpus, error) : NULL;
 }
 
 RwExecutor *rw_pod_executor_new(const RwPodSettings *settings)

@@ -12,6 +12,10 @@ typedef struct {
     RwUsage *usage;
 } RwPodSettings;
 
+/* The whole node, as far as its root cpuset goes: the agent's own container may have been given
+ * less, by the kubelet or by the agent before it. */
+RwTopology *rw_pod_topology_discover(const char *host, GError **error);
+
 /* Carries on with what its predecessor held. On a node that it may not or cannot pin, it gives that
  * back instead, and `enforcement` says why. */
 RwExecutor *rw_pod_executor_new(const RwPodSettings *settings);

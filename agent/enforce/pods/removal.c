@@ -1,17 +1,62 @@
 #include "agent/enforce/pods/removal.h"
 
 #include "common/error.h"
+#include "common/kube/watch.h"
 
-/* An uninstall takes the agent's account and rights too. No answer proves nothing. */
-bool rw_agent_is_uninstalled(RwKube *kube)
+#define NAME "rankwise-agent"
+
+static const RwKubeKind DAEMON_SETS = {"/apis/apps/v1", "daemonsets"};
+static const RwKubeKind NAMESPACES = {"/api/v1", "namespaces"};
+
+struct RwRemoval {
+    RwKube *kube;
+    RwKubeWatch *watch;
+    bool deleted;
+};
+
+static bool is_going(const json_t *object)
 {
-    static const RwKubeKind daemon_sets = {"/apis/apps/v1", "daemonsets"};
-    g_autofree char *path = rw_kube_path(&daemon_sets, rw_kube_namespace(kube), "rankwise-agent");
+    return object == NULL || RW_AT(object, "metadata", "deletionTimestamp") != NULL;
+}
+
+static void on_changed(json_t *before G_GNUC_UNUSED, json_t *after, void *removal)
+{
+    ((RwRemoval *)removal)->deleted = is_going(after);
+}
+
+/* An open watch outlives the agent's account, which an uninstall deletes too. */
+RwRemoval *rw_removal_new(RwKube *kube)
+{
+    static const RwKubeWatchHandler handler = {on_changed};
+    g_autofree char *all = rw_kube_path(&DAEMON_SETS, rw_kube_namespace(kube), NULL);
+    g_autofree char *own = g_strconcat(all, "?fieldSelector=metadata.name%3D" NAME, NULL);
+    RwRemoval *removal = g_new(RwRemoval, 1);
+    *removal = (RwRemoval){kube, rw_kube_watch_new(kube, own, &handler, removal)};
+    return removal;
+}
+
+void rw_removal_free(RwRemoval *removal)
+{
+    rw_kube_watch_free(removal->watch);
+    g_free(removal);
+}
+
+/* A refused token proves nothing: a pod that is deleted by force loses its token too. */
+static bool is_found_going(RwKube *kube, const RwKubeKind *kind, const char *space,
+                           const char *name)
+{
+    g_autofree char *path = rw_kube_path(kind, space, name);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) own = rw_kube_call_sync(kube, RW_KUBE_GET, path, NULL, &error);
-    if (own != NULL)
-        return RW_AT(own, "metadata", "deletionTimestamp") != NULL;
-    RwErrorCode code = rw_error_code(error);
-    return code == RW_ERROR_NOT_FOUND || code == RW_ERROR_FORBIDDEN ||
-           code == RW_ERROR_UNAUTHENTICATED;
+    g_autoptr(json_t) object = rw_kube_call_sync(kube, RW_KUBE_GET, path, NULL, &error);
+    if (object != NULL)
+        return is_going(object);
+    return rw_error_code(error) == RW_ERROR_NOT_FOUND || rw_error_code(error) == RW_ERROR_FORBIDDEN;
+}
+
+/* A namespace that is deleted loses its pods first. The watch comes last, to let it catch up. */
+bool rw_removal_is_uninstall(RwRemoval *removal)
+{
+    const char *space = rw_kube_namespace(removal->kube);
+    return is_found_going(removal->kube, &DAEMON_SETS, space, NAME) ||
+           is_found_going(removal->kube, &NAMESPACES, NULL, space) || removal->deleted;
 }

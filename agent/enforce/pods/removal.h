@@ -3,5 +3,12 @@
 #pragma once
 #include "common/kube/kube.h"
 
-/* Asks after the agent's own DaemonSet, running the main context meanwhile. */
-bool rw_agent_is_uninstalled(RwKube *kube);
+typedef struct RwRemoval RwRemoval;
+
+/* Starts to watch the agent's own DaemonSet. Borrows the client. */
+RwRemoval *rw_removal_new(RwKube *kube);
+void rw_removal_free(RwRemoval *removal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwRemoval, rw_removal_free)
+
+/* May run the main context while it asks the API server. */
+bool rw_removal_is_uninstall(RwRemoval *removal);

@@ -2,11 +2,11 @@
 
 #include <dirent.h>
 
-#include "agent/enforce/cgroup.h"
 #include "common/error.h"
 
-bool rw_hierarchy_init(RwHierarchy *hierarchy, const char *mount, GError **error)
+bool rw_hierarchy_init(RwHierarchy *hierarchy, const char *host, GError **error)
 {
+    g_autofree char *mount = g_build_filename(host, "sys/fs/cgroup", NULL);
     bool v2 = rw_cgroup_is_v2(mount);
     *hierarchy = (RwHierarchy){
         v2,
@@ -15,8 +15,7 @@ bool rw_hierarchy_init(RwHierarchy *hierarchy, const char *mount, GError **error
         g_build_filename(mount, v2 ? NULL : "cpuacct", NULL),
         g_build_filename(mount, v2 ? NULL : "memory", NULL),
     };
-    g_auto(RwCpusetText) all = {0};
-    return rw_cgroup_read_cpuset(hierarchy->cpuset, &all, error) ||
+    return rw_cgroup_read_cpuset(hierarchy->cpuset, &hierarchy->all, error) ||
            rw_fail_within(error, "the node has no cpuset controller: ");
 }
 
@@ -26,6 +25,7 @@ void rw_hierarchy_clear(RwHierarchy *hierarchy)
     g_free(hierarchy->cpu);
     g_free(hierarchy->cpuacct);
     g_free(hierarchy->memory);
+    rw_cpuset_text_clear(&hierarchy->all);
 }
 
 bool rw_cgroup_is_pod(const RwPodCgroup *cgroup)

@@ -1,17 +1,19 @@
 /* The cgroups of a node's pods. They are found by the pod UIDs and container IDs in their names,
  * never by a path built from those: each cgroup driver, runtime and distribution has its own. */
 #pragma once
-#include "common/base.h"
+#include "agent/enforce/cgroup.h"
 
 /* Where the kernel's files are. In v2 all of these are one folder. */
 typedef struct {
     bool v2;
     char *cpuset, *cpu, *cpuacct, *memory;
+    RwCpusetText all; /* what the root has */
 } RwHierarchy;
 
-/* `mount` is the host's /sys/fs/cgroup. Fails if it has no cpuset controller. */
-bool rw_hierarchy_init(RwHierarchy *hierarchy, const char *mount, GError **error);
+/* `host` holds the host's /sys/fs/cgroup. Fails if that has no cpuset controller. */
+bool rw_hierarchy_init(RwHierarchy *hierarchy, const char *host, GError **error);
 void rw_hierarchy_clear(RwHierarchy *hierarchy);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwHierarchy, rw_hierarchy_clear)
 
 typedef struct RwPodCgroup RwPodCgroup;
 

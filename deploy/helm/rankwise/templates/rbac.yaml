@@ -48,6 +48,7 @@ rules:
   # To find the coordinator.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [list, watch]}
   # To tell an upgrade from an uninstall.
-  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [rankwise-agent], verbs: [get]}
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [rankwise-agent], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ .Release.Namespace | quote }}], verbs: [get]}
 ---
 {{ include "rankwise.binding" (list . "Role" "agent") }}
