@@ -149,7 +149,8 @@ static void offer_variable(json_t *container, const char *name, const char *key,
     append(container, "env", g_steal_pointer(&variable));
 }
 
-/* MPICH has no hook before a rank, and binds from the host file instead. */
+/* MPICH has no hook before a rank, and binds from the host file instead. Only the launcher
+ * knows the workers' addresses, so no worker may start another. */
 static void add_hooks(json_t *container, const char *implementation)
 {
     static const struct {
@@ -161,9 +162,12 @@ static void add_hooks(json_t *container, const char *implementation)
         {"OpenMPI", "PRTE_MCA_prte_launch_agent", SHIM " daemon prted"},
         {"OpenMPI", "OMPI_MCA_plm_rsh_agent", SSH},
         {"OpenMPI", "PRTE_MCA_plm_ssh_agent", SSH},
+        {"OpenMPI", "OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+        {"OpenMPI", "PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
         {"OpenMPI", "HWLOC_THISSYSTEM", "1"},
         {"MPICH", "HYDRA_LAUNCHER_EXEC", SSH},
         {"Intel", "I_MPI_HYDRA_BOOTSTRAP_EXEC", SSH},
+        {"Intel", "I_MPI_HYDRA_BRANCH_COUNT", "0"},
         {"Intel", "I_MPI_GTOOL", SHIM " rank:all"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)

@@ -1,5 +1,6 @@
 /* The commands that run in a worker's pod. */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,10 +76,26 @@ int rw_shim_rank(const char *folder, char **words)
     rw_die("execute", words[0]);
 }
 
+/* For a pod in the shared pool. Where hwloc cannot find the cpuset, it would have ranks bound to
+ * cores that have gone to a job. */
+static const char *describe_pool(void)
+{
+    RwMask mask = rw_mask_of_cpuset();
+    int count = CPU_COUNT_S(sizeof mask, mask.bits);
+    if (count >= sysconf(_SC_NPROCESSORS_CONF))
+        return "";
+    const char *list = "";
+    for (size_t cpu = 0; cpu < sizeof mask * CHAR_BIT; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof mask, mask.bits))
+            list = rw_format("%s,%zu", list, cpu);
+    return rw_format("package:1 core:%d pu:1(indexes=%s)", count, list + 1);
+}
+
 /* The daemon may have been handed another pod's topology with the launcher's environment. */
 int rw_shim_daemon(const char *folder, char **words)
 {
     const char *topology = rw_slurp(rw_format("%s/topology", folder), NULL);
+    topology = *topology != '\0' ? topology : describe_pool();
     unsetenv("HWLOC_SYNTHETIC");
     if (*topology != '\0') {
         setenv("HWLOC_SYNTHETIC", topology, true);
