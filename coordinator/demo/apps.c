@@ -6,8 +6,8 @@ enum {
     INPUTS = 3,
     LARGE_NODES = 200, /* a cluster of more gets jobs that are wider and longer */
     LARGE_SCALE = 4,
-    STEPS = 40,       /* lines in a whole log */
-    FAILS_EVERY = 19, /* jobs */
+    STEP_SECONDS = 10, /* for each line of a log */
+    FAILS_EVERY = 19,  /* jobs */
 };
 
 typedef struct {
@@ -67,14 +67,15 @@ static uint64_t serial_of(const Rw__Job *job)
     return g_ascii_strtoull(job->id, NULL, 10);
 }
 
-/* Amdahl's law, by the size of the input, give or take a little. */
+/* Amdahl's law, by the size of the input and the job's place, give or take a little. */
 static double seconds_of(const Rw__Job *job)
 {
     const App *app = app_of(job);
     double size = 0.75 + 0.25 * (g_str_hash(job->request->input) % INPUTS);
     double luck = 1 + 0.05 * sin((double)serial_of(job));
     double usual = job->request->preferred_ranks, seconds = app->seconds * usual / app->ranks;
-    return seconds * size * luck * (app->serial + (1 - app->serial) * usual / job->ranks);
+    double place = rw_record_allocation(job)->slowdown ?: 1;
+    return seconds * size * luck * place * (app->serial + (1 - app->serial) * usual / job->ranks);
 }
 
 static void add_channel(Rw__RecordedTraffic *traffic, uint32_t low, uint32_t high, double bytes)
@@ -126,10 +127,9 @@ GString *rw_demo_log(const Rw__Job *job, double now)
     GString *log = g_string_new(NULL);
     if (job->start_time == 0)
         return log;
-    double done = ((job->end_time ?: now) - job->start_time) / seconds_of(job);
+    double steps = ((job->end_time ?: now) - job->start_time) / STEP_SECONDS;
     g_string_printf(log, "[simulated] %s on %u ranks\n", job->request->app, job->ranks);
-    for (int step = 1; step <= MIN(done, 1) * STEPS; step++)
-        g_string_append_printf(log, "step %2d of %d  residual %.3e\n", step, STEPS,
-                               exp(-step / 3.0));
+    for (int step = 1; step <= steps; step++)
+        g_string_append_printf(log, "step %3d  residual %.3e\n", step, exp(-step / 3.0));
     return log;
 }

@@ -1,11 +1,6 @@
 // Numbers and times for people.
 
-const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const minutes = new Intl.DateTimeFormat("en-GB", { timeStyle: "short" });
-const seconds = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-const days = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
-
-export const count = (number: number) => wholeNumbers.format(number);
+export const count = (number: number) => Math.round(number).toLocaleString("en");
 export const percent = (fraction: number) => `${Math.round(fraction * 100)}%`;
 export const plural = (number: number, noun: string) =>
   `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -36,12 +31,13 @@ export function bytes(amount: number): string {
   return `${figure(amount / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
 }
 
-export const clock = (time: number) => minutes.format(time * 1000);
+export const clock = (time: number) => new Date(time * 1000).toTimeString().slice(0, 5);
 
 /** With the date, unless that is the date of `now`. */
 export function moment(time: number, now: number): string {
-  const day = days.format(time * 1000);
-  return `${day === days.format(now * 1000) ? "" : `${day} `}${seconds.format(time * 1000)}`;
+  const date = new Date(time * 1000);
+  const today = date.toDateString() === new Date(now * 1000).toDateString();
+  return `${today ? "" : date.toDateString().slice(4, 11)}${date.toTimeString().slice(0, 8)}`;
 }
 
 export const sizeRange = (size: { min_ranks: number; max_ranks: number }) =>

@@ -2,10 +2,10 @@
 import { TIGHT } from "../data/cluster";
 
 /** Hues go round by the golden angle. Jobs that come to a like hue differ in lightness or chroma. */
-export function jobColour(id: string): string {
+export function jobColour(id: string, vivid = false): string {
   const serial = Number(id);
-  const lightness = [0.64, 0.77, 0.7, 0.83][serial % 4];
-  const chroma = [0.14, 0.11, 0.08][serial % 3];
+  const lightness = vivid ? 0.64 : [0.64, 0.77, 0.7, 0.82][serial % 4];
+  const chroma = vivid ? 0.17 : [0.135, 0.11, 0.085][serial % 3];
   return `oklch(${lightness} ${chroma} ${Math.round(serial * 137.508) % 360})`;
 }
 

@@ -25,7 +25,9 @@ function useWait(job: JobSummary) {
 
 export const Start = ({ time, now }: { time: number; now: number }) =>
   time > 0 ? (
-    <span title={`Estimated: ${moment(time, now)}`}>in {roughly(time - now)}</span>
+    <span title={`Estimated: ${moment(time, now)}`}>
+      {time - now < 1.5 ? "any moment" : `in ${roughly(time - now)}`}
+    </span>
   ) : (
     <Absent>no estimate</Absent>
   );

@@ -1,10 +1,12 @@
 // Zones, their nodes, and a key to the colours.
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { NodeSummary } from "../../generated/messages";
-import { type Cluster, groupBy, type Holder, heldCores, sum, TIGHT } from "../data/cluster";
+import { type Cluster, groupBy, heldCores, sum, TIGHT } from "../data/cluster";
 import { count, percent, plural } from "../data/format";
 import { Empty, rem, Swatch, useWidth } from "./basics";
 import { jobColour, pressureColour } from "./colours";
-import { type COLOURINGS, Tile } from "./tile";
+import { type COLOURINGS, Tile, tileSize } from "./tile";
 
 type Colouring = (typeof COLOURINGS)[number];
 
@@ -34,7 +36,7 @@ const KEYS: Record<Colouring, Record<string, string>> = {
 
 /** In rem: about what fills an area. Names and gaps take the larger part of it. */
 const sideFor = (cores: number, area: number) =>
-  Math.min(Math.max(Math.sqrt((0.31 * area) / cores) / rem(), 0.36), 1.9);
+  Math.min(Math.max(Math.sqrt((0.31 * area) / cores), 0.36), 1.9);
 
 interface MapProps {
   nodes: NodeSummary[];
@@ -45,13 +47,47 @@ interface MapProps {
   height?: number;
 }
 
-const NOBODY: Holder[] = [];
+const GAP = 1.2;
+
+/** Breaks a zone into rows, as text is broken into lines. Lengths are in rem. */
+function intoRows(nodes: NodeSummary[], side: number, width: number) {
+  const rows: { nodes: NodeSummary[]; width: number; height: number }[] = [];
+  for (const node of nodes) {
+    const size = tileSize(node, side);
+    const row = rows.at(-1);
+    if (row && row.width + GAP + size.width <= width) {
+      row.nodes.push(node);
+      row.width += GAP + size.width;
+      row.height = Math.max(row.height, size.height);
+    } else {
+      rows.push({ nodes: [node], ...size });
+    }
+  }
+  return rows;
+}
+
+/** Has its height from the start, but its tiles only while it is on the screen. */
+function Row({ height, children }: { height: number; children: () => ComponentChildren }) {
+  const element = useRef<HTMLDivElement>(null);
+  const [visible, setVisible] = useState(false);
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((seen) => setVisible(!!seen.at(-1)?.isIntersecting));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <div class="tiles" ref={element} style={{ height: `${height}rem`, gap: `${GAP}rem` }}>
+      {visible && children()}
+    </div>
+  );
+}
 
 export function CoreMap({ nodes, holders, by, chosen, height = 0.3 }: MapProps) {
   const [element, width] = useWidth();
+  const unit = rem();
   const side = sideFor(
     sum(nodes, (node) => node.cores),
-    width * height * innerHeight,
+    (width * height * innerHeight) / unit ** 2,
   );
   return (
     <>
@@ -71,15 +107,19 @@ export function CoreMap({ nodes, holders, by, chosen, height = 0.3 }: MapProps) 
                   held
                 </small>
               </h3>
-              <div class="tiles">
-                {members.map((node) => (
-                  <Tile
-                    key={node.name}
-                    holders={holders.get(node.name) ?? NOBODY}
-                    {...{ node, by, chosen, side }}
-                  />
-                ))}
-              </div>
+              {intoRows(members, side, width / unit).map((row, i) => (
+                <Row key={i} height={row.height}>
+                  {() =>
+                    row.nodes.map((node) => (
+                      <Tile
+                        key={node.name}
+                        holders={holders.get(node.name) ?? []}
+                        {...{ node, by, chosen, side }}
+                      />
+                    ))
+                  }
+                </Row>
+              ))}
             </div>
           ))}
       </div>

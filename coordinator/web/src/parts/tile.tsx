@@ -1,5 +1,5 @@
 // One node as a picture: a block of cores for each NUMA node, above a bar of its bandwidth.
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { JobSummary, NodeSummary, NodeSummaryDomain } from "../../generated/messages";
 import {
   groupBy,
@@ -73,7 +73,7 @@ function coresOf({ node, holders }: TileProps, { blocks, rows }: Layout): Core[]
   );
 }
 
-function fillOf({ node, by }: TileProps, core: Core): string {
+function fillOf({ node, by, chosen }: TileProps, core: Core): string {
   const own = loadOf(node.own_load, core.index);
   const others = loadOf(node.others_load, core.index) ?? 0;
   if (by === "bandwidth") {
@@ -84,7 +84,7 @@ function fillOf({ node, by }: TileProps, core: Core): string {
     if (own === null) return UNKNOWN;
     return others > own ? shade("var(--warn)", others) : shade("var(--accent)", own);
   }
-  if (core.job) return jobColour(core.job.id);
+  if (core.job) return jobColour(core.job.id, core.job.id === chosen);
   return core.free && others < 0.5 ? "var(--free)" : "var(--taken)";
 }
 
@@ -132,8 +132,9 @@ function Bar({ block, y }: { block: Layout["blocks"][number]; y: number }) {
 }
 
 /** Cores that look alike are one path, which keeps a large cluster to few elements. */
-function Picture(props: TileProps & { layout: Layout }) {
-  const { node, chosen, layout } = props;
+function Picture(props: TileProps) {
+  const { node, chosen, side } = props;
+  const layout = layOut(node);
   const [pointer, setPointer] = useState<MouseEvent>();
   const picture = useRef<SVGSVGElement>(null);
   const cores = coresOf(props, layout);
@@ -150,6 +151,7 @@ function Picture(props: TileProps & { layout: Layout }) {
       <svg
         ref={picture}
         viewBox={`0 0 ${layout.width} ${layout.height}`}
+        style={{ width: `${layout.width * side}rem` }}
         role="img"
         aria-label={`${node.name}: ${heldCores(node)} of ${node.cores} cores held`}
         onMouseMove={setPointer}
@@ -179,32 +181,22 @@ function Picture(props: TileProps & { layout: Layout }) {
   );
 }
 
-/** Has its full size from the start, but is drawn only while it is on the screen. */
+/** In rem, with room for the name and a badge. */
+export function tileSize(node: NodeSummary, side: number) {
+  const { width, height } = layOut(node);
+  const label = node.name.length * 0.48 + (stateOf(node) === "online" ? 0 : 4.4);
+  return { width: Math.max(width * side, label), height: height * side + 1.2 };
+}
+
 export function Tile(props: TileProps) {
-  const { node, side } = props;
-  const element = useRef<HTMLDivElement>(null);
-  const [visible, setVisible] = useState(false);
-  const layout = useMemo(() => layOut(node), [node]);
-  useEffect(() => {
-    const observer = new IntersectionObserver((seen) => setVisible(!!seen.at(-1)?.isIntersecting));
-    if (element.current) observer.observe(element.current);
-    return () => observer.disconnect();
-  }, []);
-  const state = stateOf(node);
+  const state = stateOf(props.node);
   return (
-    <div class={`tile ${state}`} ref={element}>
-      <a href={nodeLink(node.name)}>
-        {node.name}
+    <div class={`tile ${state}`} style={{ width: `${tileSize(props.node, props.side).width}rem` }}>
+      <a href={nodeLink(props.node.name)}>
+        {props.node.name}
         {state !== "online" && <Badge state={state} />}
       </a>
-      <div
-        style={{
-          width: `${layout.width * side}rem`,
-          aspectRatio: `${layout.width} / ${layout.height}`,
-        }}
-      >
-        {visible && <Picture {...props} layout={layout} />}
-      </div>
+      <Picture {...props} />
     </div>
   );
 }

@@ -158,11 +158,13 @@ function Request({ job: { request, command, ...job } }: { job: Job }) {
   return (
     <Facts
       rows={{
-        Owner: job.owner,
+        [request?.pods ? "Namespace" : "Owner"]: job.owner,
+        Name: request?.pods && job.key.split("/")[1],
         Program: request?.app && <a href={appLink(request.app)}>{request.app}</a>,
         Command: words.length > 0 && <code>{quoted.join(" ")}</code>,
         Directory: command?.directory && <code>{decoder.decode(bytesOf(command.directory))}</code>,
         Batch: request?.batch,
+        Priority: request?.priority,
         Sizes: request?.sizes,
         "Memory per rank": request?.memory_per_rank && bytes(request.memory_per_rank),
         "Time limit": request?.time_limit && duration(job.time_limit || request.time_limit),
