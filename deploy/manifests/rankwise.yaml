@@ -171,7 +171,8 @@ metadata:
   namespace: "rankwise"
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [rankwise-agent], verbs: [get]}
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [rankwise-agent], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: ["rankwise"], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
