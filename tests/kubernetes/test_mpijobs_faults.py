@@ -1,0 +1,123 @@
+"""Evictions, deletions, and a coordinator that restarts with or without its database."""
+
+import json
+
+import pytest
+from support.cluster import until
+from support.mpijobs import (
+    HOLD,
+    allowed_cpus,
+    await_condition,
+    await_reason,
+    await_reports,
+    let_go,
+    mpijob,
+    pods_of,
+    quick_job,
+    template,
+)
+
+pytestmark = pytest.mark.usefixtures("release")
+
+
+@pytest.fixture
+def rivals(cluster, space, images, widgets):
+    """A running job, "first", and one that waits for its place, "second"."""
+    widgets(dict.fromkeys(cluster.nodes()[:2], 1))
+    jobs = mpijob("first", images.mpi(), ("probe", HOLD)), quick_job(
+        "second", images.mpi(), workers=2
+    )
+    for job in jobs:
+        template(job)["containers"][0]["resources"]["limits"] = {"example.com/widget": "1"}
+    space.create(jobs[0])
+    await_reports(space, "first")
+    space.create(jobs[1])
+    await_reason(space, "second", "Scheduled", "Waiting")
+
+
+def ask(space, *arguments):
+    return space.cluster.run("kubectl", "rankwise", *arguments, "-n", space.name).stdout
+
+
+def jobs_of(space):
+    jobs = json.loads(ask(space, "jobs", "--all", "--json"))
+    return {job["key"].split("/")[1]: job for job in jobs}
+
+
+def test_an_evicted_worker_frees_the_jobs_cores(cluster, space, rivals):
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": "first-worker-1"},
+    }
+    cluster.api("POST", space.path("pods", "first-worker-1") + "/eviction", eviction)
+    assert await_condition(space, "first", "Failed")["reason"] == "MPIJobEvicted"
+    await_condition(space, "second", "Succeeded")
+    assert jobs_of(space)["first"]["reason"] == "worker first-worker-1 was evicted"
+
+
+def test_a_deleted_worker_comes_back_to_its_seat(space, images):
+    space.create(quick_job("stays", images.mpi(), "sleep 999"))
+    await_condition(space, "stays", "Running")
+    old = space.get("pods", "stays-worker-0")
+    space.delete("pods", "stays-worker-0")
+
+    def replacement():
+        pod = space.get("pods", "stays-worker-0")
+        return pod and pod["metadata"]["uid"] != old["metadata"]["uid"] and pod
+
+    assert until(replacement)["metadata"]["annotations"] == old["metadata"]["annotations"]
+
+
+def test_logs_and_cancelling_through_the_cli(space, rivals):
+    jobs = jobs_of(space)
+    assert ask(space, "logs", jobs["first"]["id"]).count('{"rank"') == 2
+    for name in ("second", "first"):
+        ask(space, "cancel", jobs[name]["id"])
+        assert await_condition(space, name, "Failed")["reason"] == "MPIJobCancelled"
+    until(lambda: jobs_of(space)["first"]["state"] == "cancelled")
+
+
+def test_restarts_and_a_lost_database_disturb_no_job(release, space, rivals):
+    def state():
+        pods = pods_of(space, "first", "worker") + pods_of(space, "first", "launcher")
+        return [
+            (p["metadata"]["uid"], p["status"]["containerStatuses"][0]["containerID"]) for p in pods
+        ], [allowed_cpus(space, f"first-worker-{i}") for i in (0, 1)]
+
+    def epoch():
+        lease = release.get("leases", "rankwise-coordinator")
+        return int(lease["metadata"]["annotations"]["rankwise.io/epoch"])
+
+    def restarts():
+        return release.pods("coordinator")[0]["status"]["containerStatuses"][0]["restartCount"]
+
+    before, jobs, count = state(), jobs_of(space), restarts()
+    # A higher epoch makes the coordinator stop. Its container starts again, on the same volume.
+    far = epoch() + 10**6
+    release.patch(
+        "leases",
+        "rankwise-coordinator",
+        {"metadata": {"annotations": {"rankwise.io/epoch": str(far)}}},
+    )
+    until(lambda: restarts() > count and epoch() > far)
+    release.await_ready()
+    assert {n: job["id"] for n, job in jobs_of(space).items()} == {
+        n: job["id"] for n, job in jobs.items()
+    }
+    assert state() == before
+
+    # Without persistence a new pod has a new, empty volume.
+    far = epoch()
+    release.restart("coordinator")
+    assert epoch() > far
+    until(lambda: "second" in jobs_of(space))
+    found = jobs_of(space)
+    assert (found["first"]["state"], found["second"]["state"]) == ("running", "queued")
+    assert found["first"]["placement"] == jobs["first"]["placement"]
+    release.restart("agent")
+    assert state() == before
+
+    let_go(space, "first")
+    await_condition(space, "first", "Succeeded")
+    await_condition(space, "second", "Succeeded")
