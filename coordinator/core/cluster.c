@@ -47,6 +47,15 @@ RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine
     return node;
 }
 
+void rw_cluster_forget(RwCluster *cluster, RwNode *node)
+{
+    guint index = node->index;
+    g_hash_table_remove(cluster->by_name, node->name);
+    g_ptr_array_remove_index(cluster->nodes, index);
+    for (; index < cluster->nodes->len; index++)
+        ((RwNode *)cluster->nodes->pdata[index])->index = index;
+}
+
 void rw_cluster_set_drained(RwCluster *cluster, const char *name, bool drained)
 {
     RwNode *node = rw_cluster_find(cluster, name);

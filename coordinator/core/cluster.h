@@ -22,6 +22,9 @@ RwNode *rw_cluster_find(const RwCluster *cluster, const char *name);
 RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine,
                         const RwCpuSet *reserved);
 
+/* Frees a node that holds no job. The nodes after it move up by one. */
+void rw_cluster_forget(RwCluster *cluster, RwNode *node);
+
 void rw_cluster_set_drained(RwCluster *cluster, const char *name, bool drained);
 
 /* Whether it is one pool, as in `simulate --cores`: nothing to bind, and nobody to explain to. */

@@ -38,6 +38,12 @@ void rw_surveyor_free(RwSurveyor *surveyor)
     g_free(surveyor);
 }
 
+void rw_surveyor_forget(RwSurveyor *surveyor, const RwNode *node)
+{
+    if (node->index < surveyor->members->len)
+        g_ptr_array_remove_index(surveyor->members, node->index);
+}
+
 const Rw__Briefing *rw_surveyor_briefing(const RwSurveyor *surveyor, const RwNode *node)
 {
     const GPtrArray *members = surveyor->members;

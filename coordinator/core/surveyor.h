@@ -22,5 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwSurveyor, rw_surveyor_free)
  * briefing is new. Call it when surveys, labels or the nodes that are online have changed. */
 void rw_surveyor_review(RwSurveyor *surveyor, GHashTable *changed);
 
+/* Call it just before the cluster forgets the node. */
+void rw_surveyor_forget(RwSurveyor *surveyor, const RwNode *node);
+
 /* NULL until the node has been reviewed. */
 const Rw__Briefing *rw_surveyor_briefing(const RwSurveyor *surveyor, const RwNode *node);

@@ -23,10 +23,29 @@ static uint64_t epoch_of(const RwFleet *fleet)
     return fleet->runner->epoch ?: rw_store_epoch(rw_engine_store(fleet->engine));
 }
 
+/* An autoscaler goes through any number of nodes. */
+static void forget_departed(RwFleet *fleet)
+{
+    RwCore *core = rw_engine_core(fleet->engine);
+    RwCluster *cluster = rw_core_cluster(core);
+    for (guint i = cluster->nodes->len; fleet->runner->let_node_go != NULL && i-- > 0;) {
+        RwNode *node = cluster->nodes->pdata[i];
+        if (node->online || node->jobs->len > 0 ||
+            g_hash_table_contains(rw_core_effects(core)->nodes, node) ||
+            !fleet->runner->let_node_go(fleet->runner, node))
+            continue;
+        g_message("node %s has left", node->name);
+        g_hash_table_remove(fleet->newcomers, node);
+        rw_surveyor_forget(fleet->surveyor, node);
+        rw_cluster_forget(cluster, node);
+    }
+}
+
 static gboolean review(gpointer data)
 {
     RwFleet *fleet = data;
     fleet->review_timer = 0;
+    forget_departed(fleet);
     rw_surveyor_review(fleet->surveyor, fleet->newcomers);
     if (g_hash_table_size(fleet->newcomers) > 0)
         rw_engine_touch(fleet->engine);

@@ -25,6 +25,8 @@ struct RwRunner {
     /* The rest is optional. */
     void (*node_joined)(RwRunner *runner, RwNode *node);
     void (*fill_assignment)(RwRunner *runner, const RwNode *node, Rw__Assignment *assignment);
+    /* Asked of an offline node without jobs. If it has left for good, it is then freed. */
+    bool (*let_node_go)(RwRunner *runner, const RwNode *node);
     uint64_t epoch; /* in place of the store's */
 };
 

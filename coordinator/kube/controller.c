@@ -267,6 +267,15 @@ static void node_joined(RwRunner *runner, RwNode *node)
     settle(controller);
 }
 
+static bool let_node_go(RwRunner *runner, const RwNode *node)
+{
+    Controller *controller = (Controller *)runner;
+    if (rw_mirror_get(controller->desk.mirror, RW_MIRROR_NODES, NULL, node->name) != NULL)
+        return false;
+    flush(controller); /* or the stock would still point to it */
+    return true;
+}
+
 static Rw__LogChunk *read_log(RwRunner *runner, const Rw__Job *job, uint64_t offset, GError **error)
 {
     return rw_logs_read(((Controller *)runner)->logs, job, offset, error);
@@ -344,9 +353,15 @@ RwRunner *rw_controller_new(RwEngine *engine, RwKube *kube, const RwKubeSettings
     Controller *controller = g_new0(Controller, 1);
     g_autoptr(RwRunner) runner = &controller->runner;
     RwDesk *desk = &controller->desk;
-    *runner = (RwRunner){
-        prepare,         fill_task,   task_reported,   read_log,
-        free_controller, node_joined, fill_assignment, rw_store_epoch(rw_engine_store(engine))};
+    *runner = (RwRunner){prepare,
+                         fill_task,
+                         task_reported,
+                         read_log,
+                         free_controller,
+                         .node_joined = node_joined,
+                         .fill_assignment = fill_assignment,
+                         .let_node_go = let_node_go,
+                         .epoch = rw_store_epoch(rw_engine_store(engine))};
     *desk = (RwDesk){engine,
                      rw_engine_core(engine),
                      rw_core_cluster(rw_engine_core(engine)),

@@ -151,6 +151,18 @@ static void test_jobs_that_cannot_start_block_nobody(void)
     g_assert_cmpint(job->record->state, ==, RW__JOB__STATE__RUNNING);
 }
 
+static void test_a_node_can_leave(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 3);
+    RwCluster *cluster = rw_core_cluster(core);
+    test_offer(core, "{}");
+    rw_cluster_forget(cluster, rw_cluster_find(cluster, "n1"));
+    RwJob *job = submit_fixed(core, 2, 1, "'cpu':4", "");
+    test_schedule(core, 1);
+    assert_seats(job, "rank 0 on n2, CPUs 0-3; rank 1 on n3, CPUs 0-3");
+    g_assert_cmpint(rw_cluster_cores(cluster), ==, 8);
+}
+
 /* As the pods would carry it through a lost database. */
 static void assert_recoverable(const RwJob *job)
 {
@@ -238,6 +250,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pods/devices", test_devices_are_waited_for_and_reserved);
     g_test_add_func("/pods/sharing", test_sharing_workers_spread_and_need_no_free_core);
     g_test_add_func("/pods/stuck", test_jobs_that_cannot_start_block_nobody);
+    g_test_add_func("/pods/node-leaves", test_a_node_can_leave);
     g_test_add_func("/pods/random", test_random_jobs_all_run_within_what_is_offered);
     return g_test_run();
 }
