@@ -1,4 +1,4 @@
-"""One cluster for the whole run. docs/operations.md says how to keep it, or to use another."""
+"""One cluster for the whole run. docs/test-bed.md says how to keep it, or to use another."""
 
 import pytest
 from support.cluster import Cluster

@@ -43,7 +43,9 @@ def account(space, name):
     """A new service account as a subject, and its token."""
     space.create({"kind": "ServiceAccount", "metadata": {"name": name}})
     made = space.cluster.api("POST", space.path("serviceaccounts", name) + "/token", {"spec": {}})
-    return {"kind": "ServiceAccount", "name": name, "namespace": space.name}, made["status"]["token"]
+    return {"kind": "ServiceAccount", "name": name, "namespace": space.name}, made["status"][
+        "token"
+    ]
 
 
 def certificate(cluster, folder, name, group):
@@ -122,7 +124,9 @@ def test_nobody_borrows_the_coordinators_rights(release, space):
             assert "nobody may call" in rest(release, "POST", path, token)["error"]
     finally:
         release.cluster.delete("clusterrolebindings", binding)
-    assert rest(release, "GET", "jobs")["code"] == rest(release, "GET", "jobs", "junk")["code"] == 16
+    assert (
+        rest(release, "GET", "jobs")["code"] == rest(release, "GET", "jobs", "junk")["code"] == 16
+    )
 
 
 def test_every_kind_of_kubeconfig(release, space, tmp_path):

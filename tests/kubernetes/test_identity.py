@@ -24,7 +24,9 @@ def test_only_an_agents_token_earns_a_certificate_and_for_its_own_node(release):
     def enrol(account, pod, audience="rankwise", key=key):
         bound = pod and {"kind": "Pod", "name": pod["metadata"]["name"]}
         asked = {"spec": {"audiences": audience and [audience], "boundObjectRef": bound}}
-        made = release.cluster.api("POST", release.path("serviceaccounts", account) + "/token", asked)
+        made = release.cluster.api(
+            "POST", release.path("serviceaccounts", account) + "/token", asked
+        )
         return call(release, "Identity/Enrol", made["status"]["token"], key)
 
     certificate = enrol("rankwise-agent", agent)
@@ -43,7 +45,9 @@ def test_authority_is_replaced_with_no_restart(release):
         return release.log(release.pods("coordinator")[0]["metadata"]["name"]).count(" joined ")
 
     def containers():
-        return [pod["status"]["containerStatuses"][0]["containerID"] for pod in release.list("pods")]
+        return [
+            pod["status"]["containerStatuses"][0]["containerID"] for pod in release.list("pods")
+        ]
 
     old, joined, running = endpoint(release)["ca.crt"], joins(), containers()
     release.patch("secrets", "rankwise-authority", {"data": None})

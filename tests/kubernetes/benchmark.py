@@ -1,0 +1,147 @@
+"""rankwise on the Kubernetes test bed, beside what one gets without it."""
+
+import argparse
+import re
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from support.cluster import Cluster, until
+from support.handmade import HandmadeJob
+from support.mpijobs import await_condition, await_reports, mpijob, pods_of
+from support.paths import BIN
+from support.release import Images, Release
+
+CORES = 2
+
+
+def clear(space):
+    for kind in ("mpijobs", "jobs", "pods"):
+        space.delete(kind)
+    until(lambda: not space.list("pods"), "the pods to go")
+
+
+def seconds_to_init(space, name, begin):
+    began = time.time()
+    begin()
+    seconds = max(report["time"] for report in await_reports(space, name)) - began
+    clear(space)
+    return seconds
+
+
+def start(space, images, options):
+    """Seconds from the first request until both ranks are through MPI_Init"""
+    image = images.mpi()
+    times = {"by hand, launcher after workers": [], "by hand, all at once": [], "MPIJob": []}
+    for turn in range(options.rounds):
+        names = [f"{letter}{turn}" for letter in "abc"]
+        ways = [
+            HandmadeJob(space, names[0], image).start_in_turn,
+            HandmadeJob(space, names[1], image).start_at_once,
+            lambda: space.create(mpijob(names[2], image)),
+        ]
+        for found, name, way in zip(times.values(), names, ways):
+            found.append(seconds_to_init(space, name, way))
+    for label, found in times.items():
+        print(
+            f"  {label:32} {statistics.median(found):5.2f}   ({min(found):.2f} to {max(found):.2f})"
+        )
+    *by_hand, ours = map(statistics.median, times.values())
+    print(f"  {'MPIJob over the faster by hand':32} {ours / min(by_hand):5.2f}   (target 1.25)")
+
+
+def count_pods(space):
+    page = space.cluster.api("GET", space.path("pods") + "?limit=1")
+    return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
+
+
+def seconds_to_create(space, count, begin):
+    began = time.monotonic()
+    begin()
+    until(lambda: count_pods(space) >= count, f"{count} pods")
+    return time.monotonic() - began
+
+
+def burst(space, images, options, workers=256):
+    """Seconds until all pods of a job with 256 workers exist"""
+    ours, bare = [], []
+    for turn in range(options.rounds):
+        job = mpijob(f"wide{turn}", images.mpi(), workers=workers, cpu="1m")
+        for replicas in job["spec"]["mpiReplicaSpecs"].values():
+            # So that no kubelet starts them on the two cores that the API server has.
+            replicas["template"]["spec"]["schedulerName"] = "nobody"
+        ours.append(seconds_to_create(space, workers + 1, lambda: space.create(job)))
+        spec = space.get("pods", f"wide{turn}-worker-0")["spec"]
+        clear(space)
+        pods = [
+            {"kind": "Pod", "metadata": {"name": f"p{i}"}, "spec": spec} for i in range(workers)
+        ]
+        with ThreadPoolExecutor(16) as pool:
+            bare.append(
+                seconds_to_create(space, workers, lambda: list(pool.map(space.create, pods)))
+            )
+        clear(space)
+    print(f"  {'the same pods, on 16 connections':32} {statistics.median(bare):5.2f}")
+    print(f"  {'MPIJob':32} {statistics.median(ours):5.2f}   (target 2)")
+
+
+def run_shots(space, image, app, ranks, options):
+    """Returns the seconds to finish, the share of core time spent in the program, and the sizes."""
+    began = time.monotonic()
+    names = [f"shot{shot}" for shot in range(1, options.shots + 1)]
+    for shot, name in enumerate(names, 1):
+        command = ["rankwise-seismic", f"--width={options.width}", f"--shots={options.shots}"]
+        notes = {"ranks": ranks, "app": app, "batch": f"{app}-{ranks}"}
+        job = mpijob(name, image, [*command, f"--only={shot}"], workers=1, annotations=notes)
+        # The test bed's nodes share their cores, so only one of them is used.
+        node = {"kubernetes.io/hostname": space.cluster.nodes()[0]}
+        job["spec"]["mpiReplicaSpecs"]["Worker"]["template"]["spec"]["nodeSelector"] = node
+        space.create(job)
+    for name in names:
+        await_condition(space, name, "Succeeded")
+    seconds = time.monotonic() - began
+    logs = [space.log(pods_of(space, name, "launcher")[0]["metadata"]["name"]) for name in names]
+    runs = [re.search(r"after ([\d.]+) s on (\d+) rank", log).groups() for log in logs]
+    clear(space)
+    busy = sum(int(size) * float(spent) for spent, size in runs)
+    return seconds, busy / (CORES * seconds), " ".join(size for _, size in runs)
+
+
+def batch(space, images, options):
+    """A batch of seismic shots on two cores"""
+    image = images.mpi("openmpi4", BIN / "rankwise-seismic")
+    print(f"  {'':32} {'seconds':>7} {'utilisation':>12}   sizes")
+    for label, app, ranks in [
+        ("fixed: the whole node", "known", str(CORES)),
+        ("fixed: one core", "known", "1"),
+        ("chosen, program never seen", "new", f"1..{CORES}"),
+        ("chosen, after the fixed runs", "known", f"1..{CORES}"),
+    ]:
+        seconds, used, sizes = run_shots(space, image, app, ranks, options)
+        print(f"  {label:32} {seconds:7.1f} {used:12.0%}   {sizes}")
+
+
+def main():
+    parts = {part.__name__: part for part in (start, burst, batch)}
+    parser = argparse.ArgumentParser("tools/bench/kubernetes", description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, help="default: all")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--shots", type=int, default=5)
+    parser.add_argument("--width", type=int, default=1000)
+    options = parser.parse_args()
+    settings = {"TESTBED_KUBELET_CONFIG": "maxPods: 200"}
+    with tempfile.TemporaryDirectory() as state, Cluster(
+        TESTBED_STATE=f"{state}/bed", **settings
+    ) as cluster:
+        images = Images(cluster)
+        Release(cluster, images).install()
+        for part in [parts[options.part]] if options.part else parts.values():
+            print(part.__doc__)
+            space = cluster.namespace()
+            part(space, images, options)
+            space.remove()
+
+
+if __name__ == "__main__":
+    main()
