@@ -327,6 +327,31 @@ static void load_profiles(RwStore *store, RwCore *core)
     }
 }
 
+static bool waits_for(RwStore *store, const RwJob *job, const char *id)
+{
+    static const char in_batch[] =
+        "SELECT 1 FROM jobs WHERE id = ? AND id < ? AND owner = ? AND batch = ?";
+    const Rw__Request *request = rw_job_request(job);
+    RW_EACH_FIELD (char, awaited, request, after)
+        if (g_str_equal(awaited, id))
+            return true;
+    g_autoptr(RwQuery) query =
+        rw_sql_query(&store->sql, in_batch, "iiss", serial_of(id), (int64_t)job->serial,
+                     job->record->owner, request->after_batch);
+    return rw_sql_next(&store->sql, query, NULL);
+}
+
+/* The core would take the absence of a job that was set aside for its success. */
+static void end_dependants(RwStore *store, RwCore *core, const char *id)
+{
+    g_autoptr(GPtrArray) jobs = rw_core_list(core);
+    g_autofree char *reason =
+        g_strdup_printf("never started: it needed job %s, whose record is damaged", id);
+    RW_EACH (RwJob, job, jobs)
+        if (job->record->state == RW__JOB__STATE__QUEUED && waits_for(store, job, id))
+            rw_core_give_up(core, job, reason, rw_now());
+}
+
 RwCore *rw_store_load(RwStore *store, GError **error)
 {
     int64_t last;
@@ -334,7 +359,8 @@ RwCore *rw_store_load(RwStore *store, GError **error)
         return NULL;
     g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) ids = collect_ids(
-        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE NOT ended", ""), &cause);
+        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE NOT ended ORDER BY id", ""),
+        &cause);
     if (cause != NULL) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
@@ -351,5 +377,8 @@ RwCore *rw_store_load(RwStore *store, GError **error)
         else
             g_warning("setting a job aside: %s", damage->message);
     }
+    RW_EACH (char, id, ids)
+        if (rw_core_find(core, id) == NULL)
+            end_dependants(store, core, id);
     return core;
 }

@@ -1,8 +1,5 @@
 """Arrays, job files, dependencies and reruns, with real jobs."""
 
-import os
-import signal
-
 import pytest
 
 from support.jobs import PROBE, probe_lines
@@ -30,7 +27,7 @@ def test_a_limit_holds_through_a_crash_of_the_coordinator(rankwise, tmp_path):
     alone = f"mkdir lock && {UNTIL_GO} && rmdir lock"
     ids = rankwise.submit("--batch", "b", "--array", "1-4%1", *SH, alone).split()
     rankwise.await_state(ids[0], "running")
-    os.kill(rankwise.daemon("coordinator"), signal.SIGKILL)
+    rankwise.kill("coordinator")
     rankwise("run", *SH, "true")
     assert states(rankwise, "b") == ["running"] + ["queued"] * 3
     assert "batch b runs at most 1 job at once" in rankwise.job(ids[1])["reason"]
@@ -136,6 +133,19 @@ def test_one_bad_line_submits_nothing(rankwise):
         result = rankwise("submit", "--launcher", "none", "--file", "-", input=text, status=None)
         assert result.returncode != 0 and "line 3: " in result.stderr and message in result.stderr
     assert rankwise.json("jobs", "--all") == []
+
+
+def test_a_batch_over_rest_is_made_once(rankwise, rest, tmp_path):
+    command = {"arguments": ["echo", "{index}"], "directory": str(tmp_path), "launcher": "none"}
+    batch = {"entries": [{"command": command, "array": "5-6"}], "key": "once"}
+    made = (200, {"ids": ["1", "2"], "batch": "echo-1"})
+    assert rest("/v1/batches", batch) == rest("/v1/batches", batch) == made
+    rankwise("wait", "--batch", "echo-1")
+    assert rest("/v1/batches", batch) == made
+    assert len(rest("/v1/jobs?batch=echo-1")[1]["jobs"]) == 2
+    assert rest("/v1/jobs/2/log")[1]["data"] == "6\n"
+    for bad in {}, {"entries": [{}]}, {"entries": [{"command": command, "array": "x"}]}:
+        assert rest("/v1/batches", bad)[0] == 400
 
 
 def test_misuse(rankwise):

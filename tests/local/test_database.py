@@ -30,3 +30,13 @@ def test_one_damaged_job_does_not_block_the_others(rankwise, tmp_path):
     rankwise("wait", 1, whole)
     assert "damaged" in rankwise("show", damaged, status=1).stderr
     assert rankwise.submit("-n", 1, "true") == "4"
+
+
+def test_a_damaged_job_does_not_pass_for_a_success(rankwise):
+    await_ranks(rankwise, rankwise.submit("-n", 2, PROBE, "gate"), 2)
+    damaged = rankwise.submit("--batch", "b", "-n", 1, "true")
+    conditions = [["--after", damaged], ["--after-batch", "b"]]
+    waiting = [rankwise.submit(*condition, "-n", 1, "true") for condition in conditions]
+    change(rankwise, f"UPDATE events SET body = x'ff' WHERE job = {damaged}")
+    rankwise.kill("coordinator")
+    assert rankwise("wait", *waiting, status=1).stderr.count("whose record is damaged") == 2

@@ -10,7 +10,7 @@ typedef struct {
 } RwProgress;
 
 RwProgress rw_progress_begin(const char *policy, guint jobs);
-/* An RwProgressFunc. */
-void rw_progress_show(guint jobs_ended, void *progress);
+/* An RwProgressFunc, whose data is the RwProgress. */
+void rw_progress_show(guint jobs_ended, void *data);
 void rw_progress_end(RwProgress *progress);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwProgress, rw_progress_end)
