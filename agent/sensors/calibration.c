@@ -11,6 +11,8 @@
 static const double QUIET_SECONDS = 3;
 /* The cores' worth of work that a node's own services do: this much, and some for each core. */
 static const double BACKGROUND_CORES = 0.25, BACKGROUND_PER_CORE = 0.01;
+/* Time is counted in ticks, so a little of each of our own threads' looks like other people's. */
+static const double ROUNDING_PER_CORE = 0.04;
 static const double FIRST_PAUSE_SECONDS = 30, LONGEST_PAUSE_SECONDS = 3600;
 
 typedef struct {
@@ -107,13 +109,13 @@ static void collect(Calibrator *calibrator, Rw__Survey *survey)
     stop(calibrator);
 }
 
-static bool is_quiet(const RwInterval *interval)
+static bool is_quiet(const Calibrator *calibrator, const RwInterval *interval)
 {
-    double others = 0;
+    double per_core = BACKGROUND_PER_CORE + (calibrator->child != NULL ? ROUNDING_PER_CORE : 0);
+    double excess = -BACKGROUND_CORES;
     RW_EACH_FIELD (Rw__Sample__Core, core, interval->sample, cores)
-        others += core->others;
-    return interval->tasks != NULL && interval->tasks->n_tasks == 0 &&
-           others < BACKGROUND_CORES + BACKGROUND_PER_CORE * (double)interval->sample->n_cores;
+        excess += core->others - per_core;
+    return interval->tasks != NULL && interval->tasks->n_tasks == 0 && excess < 0;
 }
 
 static bool is_ready(const Calibrator *calibrator)
@@ -131,7 +133,7 @@ static bool read_calibration(void *state, const RwSensorHost *host, RwInterval *
     calibrator->recalled = true;
     calibrator->pause_left -= interval->seconds;
     calibrator->quiet_seconds =
-        is_quiet(interval) ? calibrator->quiet_seconds + interval->seconds : 0;
+        is_quiet(calibrator, interval) ? calibrator->quiet_seconds + interval->seconds : 0;
     if (calibrator->quiet_seconds == 0)
         stop(calibrator);
     if (calibrator->child != NULL)

@@ -84,6 +84,18 @@ static void keep_heaviest(Matrix *matrix, size_t rank)
     }
 }
 
+static void add_kept(const Matrix *matrix, uint32_t low, Rw__RecordedTraffic *traffic)
+{
+    for (uint32_t high = low + 1; high < matrix->ranks; high++) {
+        size_t cell = (size_t)low * matrix->ranks + high;
+        if (matrix->kept[cell]) {
+            RW_APPEND(traffic, low, low);
+            RW_APPEND(traffic, high, high);
+            RW_APPEND(traffic, bytes, matrix->bytes[cell]);
+        }
+    }
+}
+
 Rw__RecordedTraffic *rw_monitoring_read(const char *prefix, uint32_t ranks, GError **error)
 {
     if (ranks > MOST_RANKS) {
@@ -103,12 +115,7 @@ Rw__RecordedTraffic *rw_monitoring_read(const char *prefix, uint32_t ranks, GErr
     }
     for (uint32_t rank = 0; rank < ranks; rank++)
         keep_heaviest(&matrix, rank);
-    for (size_t cell = 0; cell < cells; cell++) {
-        if (kept[cell]) {
-            RW_APPEND(traffic, low, (uint32_t)(cell / ranks));
-            RW_APPEND(traffic, high, (uint32_t)(cell % ranks));
-            RW_APPEND(traffic, bytes, bytes[cell]);
-        }
-    }
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        add_kept(&matrix, rank, traffic);
     return g_steal_pointer(&traffic);
 }

@@ -1,5 +1,6 @@
 #include "agent/sensors/monitoring.h"
 #include "common/file.h"
+#include "common/traffic.h"
 #include "coordinator/core/recording.h"
 #include "tests/unit/support/core.h"
 
@@ -75,6 +76,21 @@ static void test_heaviest_channels_are_kept(void)
     rw_remove_tree(folder);
 }
 
+static void test_a_real_recording(void)
+{
+    rw_auto Rw__RecordedTraffic *known = rw_traffic_load("../shared/data/traffic/cg-16.csv", NULL);
+    if (known == NULL) {
+        g_test_skip("../shared/data/traffic is not there");
+        return;
+    }
+    rw_auto Rw__RecordedTraffic *read =
+        rw_monitoring_read("../shared/data/traffic/raw-cg-16/p", 16, NULL);
+    g_assert_cmpmem(read->high, read->n_high * sizeof *read->high, known->high,
+                    known->n_high * sizeof *known->high);
+    g_assert_cmpmem(read->bytes, read->n_bytes * sizeof *read->bytes, known->bytes,
+                    known->n_bytes * sizeof *known->bytes);
+}
+
 static void test_unsound_files_give_nothing(void)
 {
     static const char *const texts[] = {"", "E\t0\t0\t8 bytes\t1 msgs sent\n",
@@ -147,6 +163,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/recording/heaviest-channels-are-kept", test_heaviest_channels_are_kept);
+    g_test_add_func("/recording/a-real-one", test_a_real_recording);
     g_test_add_func("/recording/unsound-files-give-nothing", test_unsound_files_give_nothing);
     g_test_add_func("/recording/only-when-cheap", test_recorded_only_when_cheap_and_useful);
     return g_test_run();

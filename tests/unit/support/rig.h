@@ -12,7 +12,7 @@ typedef struct {
     GError *absence; /* of the last reading */
 } TestRig;
 
-TestRig *test_rig_new(const RwSensor *sensor, const char *topology);
+TestRig *test_rig_new(const RwSensor *sensor, const char *description);
 void test_rig_free(TestRig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestRig, test_rig_free)
 
