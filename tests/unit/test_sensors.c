@@ -1,7 +1,7 @@
+#include <sched.h>
 #include <signal.h>
 
 #include "agent/sensors/hardware.h"
-#include "agent/sensors/sampler.h"
 #include "common/file.h"
 #include "tests/unit/support/cgroups.h"
 #include "tests/unit/support/rig.h"
@@ -274,20 +274,20 @@ static void test_pressure(void)
 /* This is what keeps a calibration from showing as other people's load. */
 static void test_threads_are_charged_where_they_run(void)
 {
-    g_autoptr(RwTopology) topology = rw_topology_discover(NULL);
-    g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
-    RwUsage *usage = rw_sampler_usage(sampler);
-    RwMeter *meter = rw_meter_new("");
-    rw_meter_charge_threads(meter, getpid(), usage);
-    double before = usage->cpus[usage->n_cpus - 1].cpu_seconds;
+    static RwCpuUsage cpus[CPU_SETSIZE];
+    RwUsage usage = {cpus, CPU_SETSIZE};
+    int cpu = sched_getcpu();
+    cpu_set_t here = {0};
+    CPU_SET(cpu, &here);
+    sched_setaffinity(0, sizeof here, &here);
 
-    g_autoptr(RwCpuSet) last = rw_cpuset_new();
-    hwloc_bitmap_only(last, usage->n_cpus - 1);
-    hwloc_set_cpubind(topology, last, HWLOC_CPUBIND_THREAD);
+    RwMeter *meter = rw_meter_new("");
+    rw_meter_charge_threads(meter, getpid(), &usage);
+    double before = cpus[cpu].cpu_seconds;
     for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 5;)
         continue;
-    rw_meter_charge_threads(meter, getpid(), usage);
-    g_assert_cmpfloat_with_epsilon(usage->cpus[usage->n_cpus - 1].cpu_seconds - before, 0.2, 0.05);
+    rw_meter_charge_threads(meter, getpid(), &usage);
+    g_assert_cmpfloat_with_epsilon(cpus[cpu].cpu_seconds - before, 0.2, 0.05);
     rw_meter_free(meter);
 }
 
