@@ -144,8 +144,10 @@ static bool read_own_annotation(RwSpec *spec, const char *name, const char *text
         return (spec->indexes = rw_array_parse(text, &spec->request->batch_limit, error)) != NULL;
     if (g_str_equal(name, "array-index"))
         return read_index(spec, text, error);
-    if (g_str_equal(name, "start-timeout"))
-        return rw_parse_duration(text, &spec->start_seconds, error);
+    if (g_str_equal(name, "start-timeout")) {
+        spec->start_seconds = 0; /* not to wait */
+        return g_str_equal(text, "0") || rw_parse_duration(text, &spec->start_seconds, error);
+    }
     if (g_str_equal(name, "shm-size"))
         return rw_parse_bytes(text, &spec->shm_bytes, error);
     if (g_str_equal(name, "cores-per-rank") && !spec->sized)
