@@ -88,6 +88,7 @@ static void test_relist(void)
     api_reply(EXPECT("*resourceVersion=9*"), 410, "{}");
     api_reply(EXPECT("GET /x?limit*"), 200, LIST("12", OBJECT("a", "1", "11")));
     await_changes("-c~a");
+    g_assert_null(rw_kube_watch_get(watch, NULL, "c"));
     api_end(open_stream("12"));
 }
 
