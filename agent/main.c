@@ -44,11 +44,12 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
     g_autoptr(RwSensors) sensors = rw_sensors_new(topology, sampler, settings->probe_address);
     g_autoptr(RwExecutor) executor = make_executor(settings, topology, rw_sampler_usage(sampler));
+    const char *node = settings->node ?: g_get_host_name();
     g_autoptr(RwUplink) uplink = rw_uplink_new(
         &(RwUplinkSettings){
             .address = "unix:" RW_HOME_AGENT_SOCKET,
             .kube = kube,
-            .node = settings->node ?: g_get_host_name(),
+            .node = node,
             .sample_seconds = SAMPLE_SECONDS,
             .topology = topology,
             .sensors = sensors,
@@ -61,8 +62,8 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     rw_daemon_run(loop);
     g_clear_pointer(&uplink, rw_uplink_free); /* so that no assignment follows the release */
-    if (removal != NULL && rw_removal_is_uninstall(removal)) {
-        g_message("rankwise is being uninstalled, so every cgroup is given back");
+    if (removal != NULL && rw_removal_is_final(removal, node)) {
+        g_message("rankwise is leaving this node, so every cgroup is given back");
         rw_pod_executor_release(executor);
     }
     return true;

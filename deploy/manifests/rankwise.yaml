@@ -123,6 +123,17 @@ rules:
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rankwise-agent
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: "rankwise"
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: rankwise-coordinator
@@ -133,6 +144,18 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rankwise-coordinator}
 subjects:
   - {kind: ServiceAccount, name: rankwise-coordinator, namespace: "rankwise"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rankwise-agent
+  labels:
+    app.kubernetes.io/name: rankwise
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: "rankwise"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rankwise-agent}
+subjects:
+  - {kind: ServiceAccount, name: rankwise-agent, namespace: "rankwise"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -101,18 +101,30 @@ def volume(cluster):
     cluster.delete("persistentvolumes", made["metadata"]["name"])
 
 
-def test_observing_only_with_a_volume(chart, images, space, volume):
+def start_pinned(space, images):
+    """Returns the job's one worker, and its CPUs."""
+    space.create(mpijob("held", images.mpi(), ["probe", HOLD], workers=1))
+    (report,) = await_reports(space, "held")
+    return report["host"], allowed_cpus(space, report["host"])
+
+
+def test_node_that_is_no_longer_selected_is_given_back(release, images, space):
+    worker, pinned = start_pinned(space, images)
+    release.install({"nodeSelector": {"pool": "elsewhere"}})
+    assert allowed_cpus(space, worker) != pinned
+
+
+def test_observing_only_with_a_volume(release, images, space, volume):
     """Two settings at once, to save an upgrade."""
-    chart.install({"observeOnly": True, "persistence": {"enabled": True}})
+    worker, pinned = start_pinned(space, images)
+    release.install({"observeOnly": True, "persistence": {"enabled": True}})
     try:
-        space.create(mpijob("loose", images.mpi(), ["probe", HOLD], workers=1))
-        (report,) = await_reports(space, "loose")
-        (neighbour, *_) = start_neighbours(chart.cluster, space, images.mpi())
-        assert allowed_cpus(space, report["host"]) == allowed_cpus(space, neighbour)
-        let_go(space, "loose")
-        chart.cluster.run("kubectl", "rankwise", "wait", "-n", space.name, "loose")
+        assert allowed_cpus(space, worker) != pinned
+        space.create(mpijob("loose", images.mpi(), workers=1))
+        release.cluster.run("kubectl", "rankwise", "wait", "-n", space.name, "loose")
+        assert len(await_reports(space, "loose")[0]["cpus"]) > 1
         space.delete("mpijobs", "loose")
-        chart.restart("coordinator")
-        assert plugin(chart.cluster, "show", "-n", space.name, "loose")["state"] == "succeeded"
+        release.restart("coordinator")
+        assert plugin(release.cluster, "show", "-n", space.name, "loose")["state"] == "succeeded"
     finally:
-        chart.delete("persistentvolumeclaims", "rankwise-state")
+        release.delete("persistentvolumeclaims", "rankwise-state")

@@ -7,6 +7,7 @@
 
 static const RwKubeKind DAEMON_SETS = {"/apis/apps/v1", "daemonsets"};
 static const RwKubeKind NAMESPACES = {"/api/v1", "namespaces"};
+static const RwKubeKind NODES = {"/api/v1", "nodes"};
 
 struct RwRemoval {
     RwKube *kube;
@@ -53,10 +54,38 @@ static bool is_found_going(RwKube *kube, const RwKubeKind *kind, const char *spa
     return rw_error_code(error) == RW_ERROR_NOT_FOUND || rw_error_code(error) == RW_ERROR_FORBIDDEN;
 }
 
+static bool only_observes(const json_t *pod)
+{
+    RW_EACH_JSON (word, RW_AT(json_array_get(RW_AT(pod, "containers"), 0), "command"))
+        if (g_strcmp0(json_string_value(word), "--observe-only") == 0)
+            return true;
+    return false;
+}
+
+static bool shuns(const json_t *pod, const json_t *node)
+{
+    const char *label;
+    json_t *value;
+    json_object_foreach (RW_AT(pod, "nodeSelector"), label, value)
+        if (!json_equal(value, RW_AT(node, "metadata", "labels", label)))
+            return true;
+    return false;
+}
+
+static bool is_retired(const RwRemoval *removal, const char *name)
+{
+    g_autofree char *path = rw_kube_path(&NODES, NULL, name);
+    g_autoptr(json_t) node = rw_kube_call_sync(removal->kube, RW_KUBE_GET, path, NULL, NULL);
+    const json_t *set = rw_kube_watch_get(removal->watch, rw_kube_namespace(removal->kube), NAME);
+    const json_t *next = RW_AT(set, "spec", "template", "spec");
+    return only_observes(next) || (node != NULL && shuns(next, node));
+}
+
 /* A namespace that is deleted loses its pods first. The watch comes last, to let it catch up. */
-bool rw_removal_is_uninstall(RwRemoval *removal)
+bool rw_removal_is_final(RwRemoval *removal, const char *node)
 {
     const char *space = rw_kube_namespace(removal->kube);
     return is_found_going(removal->kube, &DAEMON_SETS, space, NAME) ||
-           is_found_going(removal->kube, &NAMESPACES, NULL, space) || removal->deleted;
+           is_found_going(removal->kube, &NAMESPACES, NULL, space) || is_retired(removal, node) ||
+           removal->deleted;
 }

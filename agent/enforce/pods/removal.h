@@ -10,5 +10,6 @@ RwRemoval *rw_removal_new(RwKube *kube);
 void rw_removal_free(RwRemoval *removal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwRemoval, rw_removal_free)
 
-/* May run the main context while it asks the API server. */
-bool rw_removal_is_uninstall(RwRemoval *removal);
+/* Whether no agent will follow that keeps the node's pins: also when the next one only observes, or
+ * the node is no longer selected. May run the main context while it asks the API server. */
+bool rw_removal_is_final(RwRemoval *removal, const char *node);

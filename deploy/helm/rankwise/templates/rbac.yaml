@@ -52,3 +52,12 @@ rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ .Release.Namespace | quote }}], verbs: [get]}
 ---
 {{ include "rankwise.binding" (list . "Role" "agent") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "rankwise.clusterMetadata" (list . "rankwise-agent" "agent") }}
+rules:
+  # To tell whether its node is still selected.
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+---
+{{ include "rankwise.binding" (list . "ClusterRole" "agent") }}
