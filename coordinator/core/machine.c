@@ -64,6 +64,7 @@ RwMachine *rw_machine_new(RwTopology *topology)
         uint32_t domain = domain_for(machine, mems);
         machine->cores[i] = (RwCoreInfo){core, domain};
         hwloc_bitmap_set(machine->domains[domain].cores, i);
+        machine->domains[domain].n_cores++;
     }
     rw_anatomy_read(machine);
     return machine;

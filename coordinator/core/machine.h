@@ -21,6 +21,7 @@ typedef struct {
 /* Usually one NUMA node. Cores with no memory of their own get the nearest nodes that have some. */
 typedef struct {
     RwCpuSet *cores; /* indexes into RwMachine.cores, not CPUs */
+    uint32_t n_cores;
     RwCpuSet *mems;
     uint64_t memory;
     uint64_t huge_pages;  /* in bytes */

@@ -10,6 +10,10 @@
 
 static const double MAX_GBS_PER_RANK = 1e5;
 
+enum {
+    FEW_NODES = 8
+};
+
 bool rw_place_admit(Rw__Request *request, GError **error)
 {
     if (!(request->bandwidth_per_rank >= 0 && request->bandwidth_per_rank <= MAX_GBS_PER_RANK))
@@ -86,7 +90,7 @@ static void score_share(Draft *draft, const RwSite *site, const Rw__Share *share
 {
     double domains = 0;
     for (size_t i = 0; i < share->n_domain_cores; i++) {
-        rw_strain_add(&draft->strain, &site->banks[i], draft->scene->appetite.gbs,
+        rw_strain_add(&draft->strain, &site->banks[i], draft->scene->appetite.traits,
                       share->domain_cores[i]);
         domains += share->domain_cores[i] > 0;
     }
@@ -147,9 +151,10 @@ static Baseline baseline_of(const RwScene *scene, const RwNodeChoice *choice, ui
     const RwSite *site = &scene->sites[g_array_index(choice->portions, RwPortion, 0).site];
     const RwMachine *machine = site->node->machine;
     uint32_t width = scene->request->cores_per_rank;
-    double cores = MIN((double)ranks * width, hwloc_bitmap_weight(machine->domains[0].cores));
-    double gbs = scene->appetite.gbs;
-    return (Baseline){rw_contention(gbs, cores * gbs / site->banks[0].capacity),
+    double cores = MIN((double)ranks * width, site->banks->cores);
+    RwTraits traits = scene->appetite.traits;
+    return (Baseline){rw_contention(traits, cores * traits.gbs / site->banks->capacity,
+                                    cores / site->banks->cores),
                       rw_distance_of_nodes((ranks - 1) / (machine->n_cores / width) + 1)};
 }
 
@@ -208,30 +213,37 @@ Rw__Allocation *rw_place(const RwJob *job, uint32_t ranks, const RwCluster *clus
     return g_steal_pointer(&allocation);
 }
 
-/* Whether every size would be slowed down about equally. */
-static bool is_plain(const RwScene *scene)
+/* Whether all its cores are equally fast and equally near. */
+static bool is_uniform(const RwScene *scene)
 {
     for (const RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++)
         if (site->pace[0] > RW_SAME_PACE || site->node->zone != scene->sites->node->zone)
             return false;
-    return !scene->appetite.known;
+    return true;
 }
 
+/* Among many nodes, every size finds about as much bandwidth, and once a size has room on fast
+ * cores in one zone, so have all smaller ones. */
 void rw_place_adjust(const RwJob *job, const RwCluster *cluster, const uint32_t *rooms,
                      Rw__Decision__Option *options, size_t count)
 {
     g_auto(RwScene) scene = {0};
     rw_scene_init(&scene, rw_job_request(job), cluster, rooms);
-    if (is_plain(&scene))
-        return;
     scene.appetite.on_trial = false;
-    for (Rw__Decision__Option *option = options; option < options + count; option++) {
+    bool by_bandwidth = scene.appetite.known && scene.n_sites <= FEW_NODES;
+    if (!by_bandwidth && is_uniform(&scene))
+        return;
+    while (count-- > 0) {
         g_auto(RwNodeChoice) choice = {0};
-        if (!rw_nodes_choose(&choice, &scene, option->ranks))
+        if (!rw_nodes_choose(&choice, &scene, options[count].ranks))
             continue;
-        Baseline baseline = baseline_of(&scene, &choice, option->ranks);
-        option->run_seconds *= choice.pace * choice.strain.contention / baseline.contention *
-                               choice.distance / baseline.distance;
+        Baseline baseline = baseline_of(&scene, &choice, options[count].ranks);
+        double slowdown = choice.pace * choice.distance / baseline.distance;
+        if (by_bandwidth)
+            slowdown *= choice.strain.contention / baseline.contention;
+        else if (slowdown < RW_SAME_PACE)
+            return;
+        options[count].run_seconds *= slowdown;
     }
 }
 
@@ -279,8 +291,8 @@ size_t rw_place_choose(RwJob *const *jobs, size_t count, const RwCluster *cluste
         RwAppetite appetite = rw_habits_appetite(cluster->model, request);
         any_known = any_known || appetite.known;
         wanted += rw_fit_demand(request, request->preferred_ranks).cores;
-        hungriest = appetite.gbs > most ? i : hungriest;
-        most = MAX(most, appetite.gbs);
+        hungriest = appetite.traits.gbs > most ? i : hungriest;
+        most = MAX(most, appetite.traits.gbs);
     }
     if (count < 2 || !any_known)
         return 0;

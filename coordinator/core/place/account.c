@@ -74,7 +74,7 @@ static void add_shape(GString *text, const Tally *tally, const Rw__Request *requ
     else if (score->shape == RW__SCORE__SHAPE__SPREAD_FOR_BANDWIDTH)
         g_string_append_printf(text, ", spread for bandwidth, as each rank wants %s%.3g GB/s",
                                request->bandwidth_per_rank > 0 ? "" : "about ",
-                               appetite.gbs * request->cores_per_rank);
+                               appetite.traits.gbs * request->cores_per_rank);
     else if (tally->domains > 1)
         g_string_append(text, ", the fewest that will do");
     g_string_append(text,

@@ -100,10 +100,12 @@ static void part_on_node(RwJob *job, const RwNode *node, const Rw__Share *share,
     Rw__Encounter *company = company_of(job);
     double seconds = now - job->record->start_time;
     company->own_weight += seconds * overlap(node, share, share);
-    for (uint32_t domain = 0; domain < node->machine->n_domains; domain++)
-        company->known_load += seconds * rw_share_cores_in(share, domain) *
-                               rw_gauge_bandwidth_used(node, domain).others /
+    for (uint32_t domain = 0; domain < node->machine->n_domains; domain++) {
+        double cores = rw_share_cores_in(share, domain);
+        company->density += seconds * cores * cores / node->machine->domains[domain].n_cores;
+        company->known_load += seconds * cores * rw_gauge_bandwidth_used(node, domain).others /
                                rw_gauge_bandwidth(node, domain);
+    }
 
     RW_EACH (RwJob, other, node->jobs) {
         if (other == job || !is_tracked(other))
@@ -131,6 +133,7 @@ void rw_company_part(RwJob *job, const RwCluster *cluster, double now)
     }
     Rw__Encounter *company = company_of(job);
     company->own_weight /= core_seconds;
+    company->density /= core_seconds;
     company->known_load /= core_seconds;
     RW_EACH_FIELD (Rw__Encounter__Neighbour, neighbour, company, neighbours)
         neighbour->weight /= core_seconds;

@@ -79,7 +79,7 @@ static RwBin bin_of(const Divider *divider, uint32_t domain, int conditions)
     uint32_t used = MIN(room, divider->wanted) * divider->unit;
 
     RwStrain strain = RW_NO_STRAIN;
-    rw_strain_add(&strain, &divider->site->banks[domain], rw_scene_appetite(divider->scene), used);
+    rw_strain_add(&strain, &divider->site->banks[domain], rw_scene_traits(divider->scene), used);
     /* Only where one domain will do is it known how much of it the job takes. */
     uint32_t caches = room >= divider->wanted ? caches_needed(divider->machine, cores, used) : 0;
     return (RwBin){room, rw_strain_penalty(strain) + EACH_CACHE * caches +
@@ -122,7 +122,7 @@ static RwStrain strain_of(const Divider *divider, const RwBin *bins, uint32_t *d
     RwStrain strain = RW_NO_STRAIN;
     *domains = 0;
     for (uint32_t i = 0; i < divider->machine->n_domains; i++) {
-        rw_strain_add(&strain, &divider->site->banks[i], rw_scene_appetite(divider->scene),
+        rw_strain_add(&strain, &divider->site->banks[i], rw_scene_traits(divider->scene),
                       bins[i].taken * divider->unit);
         *domains += bins[i].taken > 0;
     }
@@ -142,7 +142,7 @@ static double level_with_more(const Divider *divider, const RwBin *bins, uint32_
     const RwBank *bank = &divider->site->banks[domain];
     double cores = (bins[domain].taken + 1) * divider->unit;
     double load =
-        (bank->others + bank->own + cores * rw_scene_appetite(divider->scene)) / bank->capacity;
+        (bank->others + bank->own + cores * rw_scene_traits(divider->scene).gbs) / bank->capacity;
     return divider->scene->request->layout == RW__REQUEST__LAYOUT__SPREAD ? cores + load / 1e3
                                                                           : load;
 }

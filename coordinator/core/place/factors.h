@@ -13,14 +13,25 @@
  * is as round as that of STREAM against active cores. */
 static inline double rw_memory_delay(double load)
 {
-    return cbrt(1 + load * load * load);
+    double cube = load * load * load;
+    return cube < 0.05 ? 1 + cube / 3 : cbrt(1 + cube); /* the same, and much faster */
 }
 
-/* What that does to a program that wants `appetite` GB/s for each core. The more that it wants, the
- * more of its time it spends waiting for memory: half of it at 2 GB/s. */
-static inline double rw_contention(double appetite, double load)
+/* How a program uses memory: see the message Habits. */
+typedef struct {
+    double gbs, sensitivity, crowding;
+} RwTraits;
+
+/* The more that a program wants, the more of its time it tends to wait: half of it at 2 GB/s. */
+static inline RwTraits rw_typical_traits(double gbs)
 {
-    return 1 + appetite / (appetite + 2) * (rw_memory_delay(load) - 1);
+    return (RwTraits){gbs, gbs / (gbs + 2)};
+}
+
+/* `density` is the fraction of the NUMA node's cores that the program has. */
+static inline double rw_contention(RwTraits traits, double load, double density)
+{
+    return (1 + traits.sensitivity * (rw_memory_delay(load) - 1)) * exp(traits.crowding * density);
 }
 
 /* For a job over this many NUMA nodes of one machine, or this many switches of one zone. */

@@ -140,6 +140,18 @@ static void choose_nearest(Entry *entries, uint32_t count, uint32_t size, uint32
         entries[best[i]].chosen = true;
 }
 
+/* The usual case, which needs no sorting. */
+static bool take_one(RwBin *bins, const Entry *entries, uint32_t count, uint32_t wanted)
+{
+    const Entry *best = NULL;
+    for (const Entry *entry = entries; entry < entries + count; entry++)
+        if (entry->room >= wanted && (best == NULL || entry->cost < best->cost))
+            best = entry;
+    if (best != NULL)
+        bins[best->index].taken = wanted;
+    return best != NULL;
+}
+
 bool rw_fewest(RwBin *bins, uint32_t count, uint32_t wanted, RwApartFunc apart, const void *data)
 {
     g_autofree Entry *entries = g_new(Entry, count + 1);
@@ -151,11 +163,13 @@ bool rw_fewest(RwBin *bins, uint32_t count, uint32_t wanted, RwApartFunc apart, 
             entries[usable++] =
                 (Entry){i, bins[i].room, bins[i].penalty + COST_OF_ROOM * bins[i].room};
     }
+    if (take_one(bins, entries, usable, wanted))
+        return true;
     qsort(entries, usable, sizeof *entries, by_room);
     while (held < wanted && size < usable)
         held += entries[size++].room;
-    if (held < wanted || wanted == 0)
-        return wanted == 0;
+    if (held < wanted || size == 0)
+        return false;
 
     trade_down(entries, usable, size, held - wanted);
     for (uint32_t i = 0; i < size; i++)

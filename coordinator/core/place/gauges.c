@@ -18,7 +18,7 @@ double rw_gauge_bandwidth(const RwNode *node, uint32_t domain)
         if (hwloc_bitmap_isset(shape->mems, curve->numa_node))
             RW_EACH_FIELD (Rw__Calibration__Point, point, curve, points)
                 gbs = MAX(gbs, point->gbs);
-    return gbs > 0 ? gbs : ASSUMED_GBS_PER_CORE * hwloc_bitmap_weight(shape->cores);
+    return gbs > 0 ? gbs : ASSUMED_GBS_PER_CORE * shape->n_cores;
 }
 
 RwBandwidthUse rw_gauge_bandwidth_used(const RwNode *node, uint32_t domain)

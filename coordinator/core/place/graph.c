@@ -103,7 +103,7 @@ RwCutter *rw_cutter_new(const RwGraph *graph)
     SCOTCH_contextRandomClone(&cutter->context);
     SCOTCH_contextRandomSeed(&cutter->context, 1);
     SCOTCH_stratInit(&cutter->strategy);
-    SCOTCH_stratGraphMap(&cutter->strategy, getenv("STRAT") ?: STRATEGY);
+    SCOTCH_stratGraphMap(&cutter->strategy, STRATEGY);
     return cutter;
 }
 

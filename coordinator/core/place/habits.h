@@ -1,15 +1,12 @@
-/* What an app's runs teach about its use of memory and the network.
- *
- * Its appetite for bandwidth is inferred from how its run times, and its neighbours', change with
- * the load on their memory. Counters add to that evidence where a node has them. */
+/* What an app's runs teach about its use of memory and the network. */
 #pragma once
 #include "coordinator/core/cluster.h"
+#include "coordinator/core/place/factors.h"
 
-/* In GB/s for each core. */
 typedef struct {
-    double gbs;
+    RwTraits traits;
     bool known;    /* stated or learned, rather than assumed */
-    bool on_trial; /* the app has only run packed, and a spread run would tell */
+    bool on_trial; /* little is known of the app, and a spread run would tell */
 } RwAppetite;
 
 RwAppetite rw_habits_appetite(const RwModel *model, const Rw__Request *request);

@@ -53,6 +53,12 @@ static void number_groups(Chooser *chooser)
     for (uint32_t i = 0; i < chooser->scene->n_sites; i++) {
         const RwNode *node = chooser->scene->sites[i].node;
         uint32_t *group = chooser->offers[i].group;
+        const RwNode *before = i > 0 ? chooser->scene->sites[i - 1].node : NULL;
+        if (before != NULL && before->zone == node->zone &&
+            before->network_switch == node->network_switch) {
+            chooser->offers[i] = chooser->offers[i - 1];
+            continue;
+        }
         group[ZONE] = number_of(zones, node->zone);
         if (group[ZONE] == chooser->zones->len)
             g_ptr_array_add(chooser->zones, (gpointer)node->zone);
@@ -69,7 +75,7 @@ static void number_groups(Chooser *chooser)
 static RwStrain estimate_strain(Chooser *chooser, const RwSite *site, RwBand band, uint32_t ranks)
 {
     const RwMachine *machine = site->node->machine;
-    double appetite = rw_scene_appetite(chooser->scene);
+    RwTraits traits = rw_scene_traits(chooser->scene);
     double cores = (double)ranks * chooser->scene->request->cores_per_rank;
     rw_site_offer(site, band, chooser->cores);
     double fraction = cores / hwloc_bitmap_weight(chooser->cores);
@@ -78,10 +84,10 @@ static RwStrain estimate_strain(Chooser *chooser, const RwSite *site, RwBand ban
     for (uint32_t domain = 0; domain < machine->n_domains; domain++) {
         hwloc_bitmap_and(chooser->part, chooser->cores, machine->domains[domain].cores);
         int free = hwloc_bitmap_weight(chooser->part);
-        rw_strain_add(&even, &site->banks[domain], appetite, free * fraction);
+        rw_strain_add(&even, &site->banks[domain], traits, free * fraction);
         if (free >= cores) {
             RwStrain single = RW_NO_STRAIN;
-            rw_strain_add(&single, &site->banks[domain], appetite, cores);
+            rw_strain_add(&single, &site->banks[domain], traits, cores);
             best = rw_strain_cost(single) < rw_strain_cost(best) ? single : best;
         }
     }
@@ -93,25 +99,29 @@ static bool make_offers(Chooser *chooser, RwBand band, bool with_gpu_only)
 {
     const RwScene *scene = chooser->scene;
     uint64_t total = 0;
+    uint32_t room = 0;
     for (uint32_t i = 0; i < scene->n_sites; i++) {
         const RwSite *site = &scene->sites[i];
-        rw_site_offer(site, band, chooser->cores);
-        uint32_t fit = hwloc_bitmap_weight(chooser->cores) / scene->request->cores_per_rank;
-        total += chooser->offers[i].room =
-            with_gpu_only && site->lacks_gpu ? 0 : MIN(site->room, fit);
+        if (!site->like_previous) {
+            rw_site_offer(site, band, chooser->cores);
+            room = hwloc_bitmap_weight(chooser->cores) / scene->request->cores_per_rank;
+            room = with_gpu_only && site->lacks_gpu ? 0 : MIN(site->room, room);
+        }
+        total += chooser->offers[i].room = room;
     }
     return total >= chooser->ranks;
 }
 
 static void fill_bins(Chooser *chooser, RwBand band, uint32_t most_per_node)
 {
+    double strain = 0;
     for (uint32_t i = 0; i < chooser->scene->n_sites; i++) {
         const RwSite *site = &chooser->scene->sites[i];
-        RwBin *bin = &chooser->bins[i];
-        *bin = (RwBin){MIN(chooser->offers[i].room, most_per_node), site->penalty};
-        if (bin->room > 0)
-            bin->penalty += rw_strain_penalty(
-                estimate_strain(chooser, site, band, MIN(bin->room, chooser->ranks)));
+        uint32_t room = MIN(chooser->offers[i].room, most_per_node);
+        if (room > 0 && !site->like_previous)
+            strain =
+                rw_strain_penalty(estimate_strain(chooser, site, band, MIN(room, chooser->ranks)));
+        chooser->bins[i] = (RwBin){room, site->penalty + strain};
     }
 }
 

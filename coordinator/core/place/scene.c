@@ -43,55 +43,57 @@ static double penalty_of(const RwSite *site)
 {
     const RwMachine *machine = site->node->machine;
     double cores = machine->n_cores;
-    double taken = cores - hwloc_bitmap_weight(site->node->usable) +
+    double taken = cores - (double)site->node->capacity.cores +
                    (site->busy != NULL ? hwloc_bitmap_weight(site->busy) : 0);
     double cache_megabytes = (double)machine->cache_bytes / cores / (1 << 20);
     return TENANT_PENALTY * taken / cores + CACHE_PENALTY / (1 + cache_megabytes) +
            SMT_PENALTY / MAX(site->node->threads_per_core, 1);
 }
 
-static void read_banks(RwSite *site)
-{
-    const RwMachine *machine = site->node->machine;
-    for (uint32_t domain = 0; domain < machine->n_domains; domain++)
-        site->banks[domain] = (RwBank){
-            .capacity = rw_gauge_bandwidth(site->node, domain),
-            .others = rw_gauge_bandwidth_used(site->node, domain).others,
-            .huge_pages = (int64_t)machine->domains[domain].huge_pages,
-        };
-}
-
-static void add_tenant(RwSite *site, const Rw__Share *share, RwAppetite appetite)
+static void add_tenant(RwSite *site, const Rw__Share *share, RwTraits traits)
 {
     for (uint32_t domain = 0; domain < site->node->machine->n_domains; domain++) {
+        RwBank *bank = &site->banks[domain];
         uint32_t cores = rw_share_cores_in(share, domain);
-        site->banks[domain].own += cores * appetite.gbs;
-        site->banks[domain].own_cores += cores;
-        site->banks[domain].huge_pages -=
-            (int64_t)(share->huge_pages / MAX(share->cores, 1) * cores);
+        bank->own += cores * traits.gbs;
+        bank->sensitivity += cores * traits.sensitivity;
+        bank->own_cores += cores;
+        bank->huge_pages -= (int64_t)(share->huge_pages / MAX(share->cores, 1) * cores);
     }
 }
 
-/* Counters see what a job gets, and the model what it wants. The larger is nearer the truth. */
-static void add_tenants(RwScene *scene)
+static void read_banks(RwSite *site, const RwModel *model, bool as_if_idle)
 {
-    const RwCluster *cluster = scene->cluster;
-    g_autofree RwSite **by_node = g_new0(RwSite *, cluster->nodes->len);
-    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++)
-        by_node[site->node->index] = site;
-    RW_EACH (RwJob, job, cluster->holders) {
-        RwAppetite appetite = rw_habits_appetite(cluster->model, rw_job_request(job));
-        RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
-            const RwNode *node = rw_cluster_find(cluster, share->node);
-            if (node != NULL && by_node[node->index] != NULL)
-                add_tenant(by_node[node->index], share, appetite);
-        }
-    }
-    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++)
-        for (uint32_t i = 0; i < site->node->machine->n_domains; i++)
-            if (site->banks[i].own_cores > 0)
-                site->banks[i].own =
-                    MAX(site->banks[i].own, rw_gauge_bandwidth_used(site->node, i).own);
+    const RwNode *node = site->node;
+    const RwDomain *domains = node->machine->domains;
+    for (uint32_t i = 0; i < node->machine->n_domains; i++)
+        site->banks[i] = (RwBank){.capacity = rw_gauge_bandwidth(node, i),
+                                  .others = rw_gauge_bandwidth_used(node, i).others,
+                                  .cores = domains[i].n_cores,
+                                  .huge_pages = (int64_t)domains[i].huge_pages};
+    if (as_if_idle)
+        return;
+    RW_EACH (RwJob, job, node->jobs)
+        add_tenant(site, rw_job_share_on(job, node->name),
+                   rw_habits_appetite(model, rw_job_request(job)).traits);
+    /* Counters see what a job gets, and the model what it wants. The larger is nearer the truth. */
+    for (uint32_t i = 0; i < node->machine->n_domains; i++)
+        if (site->banks[i].own_cores > 0)
+            site->banks[i].own = MAX(site->banks[i].own, rw_gauge_bandwidth_used(node, i).own);
+}
+
+static bool are_twins(const RwSite *a, const RwSite *b)
+{
+    const RwMachine *machine = a->node->machine;
+    bool same = machine == b->node->machine && a->room == b->room && a->busy == b->busy &&
+                hwloc_bitmap_isequal(a->free, b->free);
+    for (uint32_t i = 0; same && i < machine->n_kinds; i++)
+        same = a->pace[i] == b->pace[i];
+    for (uint32_t i = 0; same && i < machine->n_domains; i++)
+        same = a->banks[i].capacity == b->banks[i].capacity &&
+               a->banks[i].others == b->banks[i].others && a->banks[i].own_cores == 0 &&
+               b->banks[i].own_cores == 0;
+    return same;
 }
 
 static bool has_gpu(const RwMachine *machine)
@@ -123,15 +125,14 @@ void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *
     for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++) {
         site->banks = banks;
         banks += site->node->machine->n_domains;
-        read_banks(site);
+        read_banks(site, cluster->model, rooms == NULL);
         read_pace(site, top);
         read_busy(site);
         site->penalty = penalty_of(site);
         site->lacks_gpu =
             request->near == RW__REQUEST__DEVICE__GPU && !has_gpu(site->node->machine);
+        site->like_previous = site > scene->sites && are_twins(site, site - 1);
     }
-    if (rooms != NULL)
-        add_tenants(scene);
 }
 
 void rw_scene_clear(RwScene *scene)
@@ -142,15 +143,19 @@ void rw_scene_clear(RwScene *scene)
     g_free(scene->banks);
 }
 
-double rw_scene_appetite(const RwScene *scene)
+RwTraits rw_scene_traits(const RwScene *scene)
 {
-    return scene->appetite.on_trial ? TRIAL_GBS : scene->appetite.gbs;
+    return scene->appetite.on_trial ? rw_typical_traits(TRIAL_GBS) : scene->appetite.traits;
 }
 
+/* A stated appetite is a matter of arithmetic. Of a learned one, the time model is the judge. */
 bool rw_scene_wants_bandwidth(const RwScene *scene, double load)
 {
-    return scene->request->layout == RW__REQUEST__LAYOUT__AUTO && load > 1 &&
-           (scene->appetite.known || scene->appetite.on_trial);
+    if (scene->request->layout != RW__REQUEST__LAYOUT__AUTO)
+        return false;
+    return scene->request->bandwidth_per_rank > 0
+               ? load > 1
+               : scene->appetite.known || scene->appetite.on_trial;
 }
 
 void rw_site_offer(const RwSite *site, RwBand band, RwCpuSet *cores)
@@ -164,17 +169,17 @@ void rw_site_offer(const RwSite *site, RwBand band, RwCpuSet *cores)
         hwloc_bitmap_andnot(cores, cores, site->busy);
 }
 
-void rw_strain_add(RwStrain *strain, const RwBank *bank, double appetite, double cores)
+void rw_strain_add(RwStrain *strain, const RwBank *bank, RwTraits traits, double cores)
 {
     if (cores <= 0)
         return;
     double before = (bank->others + bank->own) / bank->capacity;
-    double load = before + cores * appetite / bank->capacity;
-    RwStrain more = {load, rw_contention(appetite, load), 0, cores};
+    double load = before + cores * traits.gbs / bank->capacity;
+    RwStrain more = {load, rw_contention(traits, load, cores / bank->cores), 0, cores};
     if (bank->own_cores > 0) {
-        double theirs = bank->own / bank->own_cores;
-        more.harm =
-            bank->own_cores * (rw_contention(theirs, load) / rw_contention(theirs, before) - 1);
+        RwTraits theirs = {.sensitivity = bank->sensitivity / bank->own_cores};
+        more.harm = bank->own_cores *
+                    (rw_contention(theirs, load, 0) / rw_contention(theirs, before, 0) - 1);
     }
     rw_strain_merge(strain, more);
 }

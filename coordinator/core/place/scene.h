@@ -7,7 +7,8 @@
 typedef struct {
     double capacity;
     double others, own; /* what other programs use, and what our jobs want */
-    uint32_t own_cores;
+    uint32_t cores, own_cores;
+    double sensitivity; /* summed over our jobs' cores */
     int64_t huge_pages; /* bytes not promised */
 } RwBank;
 
@@ -20,6 +21,7 @@ typedef struct {
     double pace[RW_MAX_KINDS]; /* time for the same work; 1 on the cluster's fastest cores */
     double penalty;            /* settles which of two equally fast nodes is better */
     bool lacks_gpu;            /* for a job that wants to be near one */
+    bool like_previous;        /* it offers just what the site before it does, which saves work */
 } RwSite;
 
 typedef struct {
@@ -37,8 +39,8 @@ void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *
 void rw_scene_clear(RwScene *scene);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwScene, rw_scene_clear)
 
-/* The appetite to choose a place by: on trial, that of a program bound by bandwidth. */
-double rw_scene_appetite(const RwScene *scene);
+/* The traits to choose a place by: on trial, those of a program bound by bandwidth. */
+RwTraits rw_scene_traits(const RwScene *scene);
 /* Whether the job may be spread, if it would ask this much of its memory when packed. */
 bool rw_scene_wants_bandwidth(const RwScene *scene, double load);
 
@@ -60,7 +62,7 @@ typedef struct {
 
 #define RW_NO_STRAIN ((RwStrain){.contention = 1})
 
-void rw_strain_add(RwStrain *strain, const RwBank *bank, double appetite, double cores);
+void rw_strain_add(RwStrain *strain, const RwBank *bank, RwTraits traits, double cores);
 void rw_strain_merge(RwStrain *strain, RwStrain more);
 /* The job's contention, with the harm charged to it. */
 double rw_strain_cost(RwStrain strain);
