@@ -21,7 +21,7 @@ LIT_CORES = """
 """
 
 
-@pytest.mark.parametrize("display", [(1280, 720, "light"), (3840, 2160, "dark")])
+@pytest.mark.parametrize("display", [(1280, 720, "light"), (2560, 1440, "dark")])
 def test_every_view_fits_the_screen_and_says_that_it_is_simulated(demo, display):
     demo.set_display(*display)
     demo.find(f"html[data-theme={display[2]}]")

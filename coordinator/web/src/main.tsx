@@ -6,7 +6,7 @@ import "./style/frame.css";
 import "./style/parts.css";
 import "./style/pictures.css";
 import { type FunctionComponent, render } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { adoptToken } from "./data/api";
 import type { Cluster } from "./data/cluster";
 import { moment } from "./data/format";
@@ -50,15 +50,10 @@ function onKey(event: KeyboardEvent) {
 const THEME_KEY = "rankwise-theme";
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 
-/** Follows the system until the other theme is chosen. */
+/** Follows the system until the other theme is chosen. The watch draws the page each second. */
 function useTheme() {
-  const [system, setSystem] = useState(darkSystem.matches);
   const [chosen, setChosen] = useState(localStorage.getItem(THEME_KEY));
-  useLayoutEffect(
-    () => darkSystem.addEventListener("change", (event) => setSystem(event.matches)),
-    [],
-  );
-  const usual = system ? "dark" : "light";
+  const usual = darkSystem.matches ? "dark" : "light";
   const theme = chosen || usual;
   const other = theme === "dark" ? "light" : "dark";
   document.documentElement.dataset.theme = theme;

@@ -102,7 +102,7 @@ function sentenceOf(event: JobEvent): string {
 function Sizes({ decision: { options, ranks, predicted_seconds } }: { decision: Decision }) {
   if (options.length < 2 || !predicted_seconds) return null;
   const total = options.map((one) => one.wait_seconds + one.run_seconds);
-  const waits = options.some((one) => one.wait_seconds > 0);
+  const waits = options.some((one) => one.wait_seconds > 0.05 * one.run_seconds);
   const chosen = options.map((one, i) => (one.ranks === ranks ? (total[i] ?? null) : null));
   return (
     <Chart

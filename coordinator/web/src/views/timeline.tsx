@@ -1,8 +1,9 @@
-// Time runs across. Each node is a lane as tall as its cores, and a job covers the cores it held.
+// Time runs across. Each node is a lane as tall as its cores, and a job covers its share of them.
 import type { JobSummary, NodeSummary } from "../../generated/messages";
-import { type Cluster, hasEnded, KEPT_ENDED, matches, runsOf, sizeOf, sum } from "../data/cluster";
+import { type Cluster, hasEnded, KEPT_ENDED, matches, sizeOf, sum } from "../data/cluster";
 import { clock, count, duration, plural } from "../data/format";
 import { jobLink, nodeLink, parameter } from "../data/route";
+import { stack } from "../data/stack";
 import { Card, choice, paged, rem, Search, useWidth } from "../parts/basics";
 import { jobColour } from "../parts/colours";
 
@@ -23,7 +24,7 @@ const ROW = 1.35;
 const LETTER = 0.44;
 
 type Scale = (time: number) => number;
-type Lanes = Map<string, { top: number; perCore: number; height: number }>;
+type Lanes = Map<string, { top: number; perCore: number; height: number; freeAt: number[] }>;
 
 function layLanes(nodes: NodeSummary[], top: number) {
   const coresOf = (node: NodeSummary) => sum(node.domains, (domain) => sizeOf(domain.cores));
@@ -31,7 +32,12 @@ function layLanes(nodes: NodeSummary[], top: number) {
   const lanes: Lanes = new Map();
   for (const node of nodes) {
     const height = Math.max(coresOf(node) * perCore, 1);
-    lanes.set(node.name, { top, height, perCore: height / coresOf(node) });
+    lanes.set(node.name, {
+      top,
+      height,
+      perCore: height / coresOf(node),
+      freeAt: Array(coresOf(node)).fill(0),
+    });
     top += height + 0.25;
   }
   return { lanes, bottom: top };
@@ -49,15 +55,26 @@ function describe(job: JobSummary, now: number): string {
   return `Job ${job.id} ${job.app}, of ${job.owner}: ${time}`;
 }
 
-function Run({ job, lanes, x, now }: { job: JobSummary; lanes: Lanes; x: Scale; now: number }) {
-  const bands = job.holdings.flatMap(({ node, cores }) => {
+function bandsOf(job: JobSummary, lanes: Lanes) {
+  const end = hasEnded(job) ? job.end_time : Number.POSITIVE_INFINITY;
+  return job.holdings.flatMap(({ node, cores }) => {
     const lane = lanes.get(node);
     if (!lane) return [];
-    return runsOf(cores).map(([first, length]) => ({
+    return stack(lane.freeAt, sizeOf(cores), job.start_time, end).map(([first, length]) => ({
       y: lane.top + first * lane.perCore,
       height: length * lane.perCore,
     }));
   });
+}
+
+interface RunProps {
+  job: JobSummary;
+  bands: ReturnType<typeof bandsOf>;
+  x: Scale;
+  now: number;
+}
+
+function Run({ job, bands, x, now }: RunProps) {
   const tallest = bands.sort((a, b) => b.height - a.height)[0];
   if (!tallest) return null;
   const [left, right] = [x(job.start_time), x(hasEnded(job) ? job.end_time : now)];
@@ -111,9 +128,11 @@ function Drawing({ cluster: { now, ...cluster }, nodes, span, width }: DrawingPr
     MARGIN + Math.min(Math.max((time - from) / seconds, 0), 1) * (width - MARGIN);
   const planned = cluster.waiting.slice(0, PLANNED);
   const { lanes, bottom } = layLanes(nodes, AXIS + planned.length * ROW + 0.6);
-  const runs = [...cluster.ended.filter((job) => job.end_time > from), ...cluster.running]
+  const runs = [...cluster.ended, ...cluster.running]
     .filter((job) => job.start_time > 0)
-    .sort((a, b) => a.start_time - b.start_time);
+    .sort((a, b) => a.start_time - b.start_time || Number(a.id) - Number(b.id))
+    .map((job) => ({ job, bands: bandsOf(job, lanes) }))
+    .filter(({ job, bands }) => bands.length > 0 && (!hasEnded(job) || job.end_time > from));
   const marks = Array.from(
     { length: seconds / step },
     (_, i) => (Math.ceil(from / step) + i) * step,
@@ -139,8 +158,8 @@ function Drawing({ cluster: { now, ...cluster }, nodes, span, width }: DrawingPr
       {planned.map((job, i) => (
         <Plan key={job.id} y={AXIS + i * ROW} {...{ job, x, now }} />
       ))}
-      {runs.map((job) => (
-        <Run key={job.id} {...{ job, lanes, x, now }} />
+      {runs.map(({ job, bands }) => (
+        <Run key={job.id} {...{ job, bands, x, now }} />
       ))}
       <g class="mark now">
         <path d={`M${x(now)} ${AXIS - 0.4}V${bottom}`} />
