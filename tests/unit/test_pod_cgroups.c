@@ -197,7 +197,7 @@ static void test_random_histories(gconstpointer v2)
         } else if (choice == 1) {
             (second = !second) ? run_container(node, SIDECAR, 0)
                                : test_cgroup_remove(node, SIDECAR);
-            node->executor->tick(node->executor);
+            TEST_AWAIT(!second || test_cgroup_cpus(node, SIDECAR) == (own ?: all(node)));
         } else if (choice == 2) {
             own = NULL;
             test_node_assign(node, 1, "[]");

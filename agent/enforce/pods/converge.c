@@ -146,8 +146,8 @@ static bool write_set(Step *step, RwSetKind kind, const RwCpuSet *set, GError **
     if (hwloc_bitmap_isequal(present, set))
         return true;
     g_autofree char *list = rw_cpuset_format(set);
-    g_autofree char *line = g_strconcat(list, "\n", NULL);
-    return rw_cgroup_set(step->folder, FILES[kind], *list != '\0' ? list : line, error) &&
+    g_autofree char *line = g_strconcat(list, "\n", NULL); /* or an empty set would be no write */
+    return rw_cgroup_set(step->folder, FILES[kind], line, error) &&
            hwloc_bitmap_copy(present, set) == 0;
 }
 

@@ -12,7 +12,6 @@ typedef struct {
 /* Leaves out any pod that rw_division_check refuses. */
 RwDivision rw_division_make(RwTopology *topology, const Rw__Assignment *assignment);
 void rw_division_clear(RwDivision *division);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwDivision, rw_division_clear)
 
 bool rw_division_check(RwTopology *topology, const Rw__Task__Pod *pod, GError **error);
 

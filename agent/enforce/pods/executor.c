@@ -14,6 +14,8 @@ enum {
     GATHER_MS = 5,
     /* A failed write raises an event too. */
     RETRY_MS = 100,
+    /* The watch should miss nothing, and a pass over a full node costs milliseconds. */
+    TICKS_PER_PASS = 10,
     /* The longest that a runtime takes from announcing a container to making its cgroup. */
     FORGET_SECONDS = 120,
 };
@@ -31,7 +33,9 @@ typedef struct {
     RwLedger *ledger;
     RwCgroupWatch *watch;
     RwNri *nri;
-    guint pass_timer;
+    RwPodTree tree;
+    GPtrArray *pins; /* of the last pass; they borrow the tree and the assignment */
+    guint pass_timer, ticks;
     bool failing;
     GBytes *reported;
 } Node;
@@ -116,46 +120,45 @@ static void tell_runtime_of_releases(Node *node, const GPtrArray *pins)
 
 static void pass_soon(void *data);
 
-/* With `usage`, also charges the jobs' use. */
-static void pass_over_cgroups(Node *node, RwUsage *usage)
+static void forget_pass(Node *node)
+{
+    g_clear_handle_id(&node->pass_timer, g_source_remove);
+    g_clear_pointer(&node->pins, g_ptr_array_unref);
+    rw_pod_tree_clear(&node->tree);
+}
+
+static void pass_over_cgroups(Node *node)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(RwPodTree) tree = rw_pod_tree_scan(&node->hierarchy);
-    if (watch_tree(node, &tree))
+    node->tree = rw_pod_tree_scan(&node->hierarchy);
+    if (watch_tree(node, &node->tree))
         pass_soon(node);
-    g_autoptr(GPtrArray) pins =
-        rw_converge(&node->hierarchy, &tree, &node->division, node->journal, &error);
-    if (pins == NULL) {
+    node->pins = rw_converge(&node->hierarchy, &node->tree, &node->division, node->journal, &error);
+    if (node->pins == NULL) {
         if (!node->failing)
             g_warning("cannot pin pods: %s", error->message);
         node->failing = true;
         return;
     }
-    node->failing = rw_ledger_update(node->ledger, &node->division, pins);
-    if (usage != NULL)
-        rw_ledger_charge(node->ledger, &node->hierarchy, pins, usage);
-    tell_runtime_of_releases(node, pins);
+    node->failing = rw_ledger_update(node->ledger, &node->division, node->pins);
+    tell_runtime_of_releases(node, node->pins);
     rw_journal_sweep(node->journal, FORGET_SECONDS);
     rw_journal_save(node->journal, NULL); /* the next pass insists on it */
 }
 
 /* A node with none of our jobs is not even looked at. */
-static void pass(Node *node, RwUsage *usage)
+static void pass(void *data)
 {
-    g_clear_handle_id(&node->pass_timer, g_source_remove);
+    Node *node = data;
+    forget_pass(node);
     if (g_hash_table_size(node->division.pods) > 0 || rw_journal_has_changes(node->journal))
-        pass_over_cgroups(node, usage);
+        pass_over_cgroups(node);
     report_if_changed(node);
-}
-
-static void pass_now(void *node)
-{
-    pass(node, NULL);
 }
 
 static gboolean on_timer(gpointer node)
 {
-    pass(node, NULL);
+    pass(node);
     return G_SOURCE_REMOVE;
 }
 
@@ -193,7 +196,7 @@ static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
     rw_division_clear(&node->division);
     RW_REPLACE(node->assignment, rw_message_copy(assignment));
     node->division = rw_division_make(node->topology, enforces(node) ? node->assignment : &NOTHING);
-    pass(node, NULL);
+    pass(node);
 }
 
 void rw_pod_executor_release(RwExecutor *executor)
@@ -217,14 +220,19 @@ static void tick(RwExecutor *executor)
     }
     if (enforces(node))
         rw_nri_connect(node->nri);
-    pass(node, node->usage);
+    if (++node->ticks % TICKS_PER_PASS == 0 || node->failing ||
+        !rw_cgroup_watch_is_whole(node->watch))
+        pass(node);
+    if (node->pins != NULL)
+        rw_ledger_charge(node->ledger, &node->hierarchy, node->pins, node->usage);
+    report_if_changed(node); /* a failure may have lasted long enough to be told */
 }
 
 static void free_node(RwExecutor *executor)
 {
     g_autofree Node *node = (Node *)executor;
     rw_nri_free(node->nri);
-    g_clear_handle_id(&node->pass_timer, g_source_remove);
+    forget_pass(node);
     rw_cgroup_watch_free(node->watch);
     rw_ledger_free(node->ledger);
     rw_journal_free(node->journal);
@@ -267,7 +275,7 @@ RwTopology *rw_pod_topology_discover(const char *host, GError **error)
 
 RwExecutor *rw_pod_executor_new(const RwPodSettings *settings)
 {
-    static const RwNriHandler handler = {on_creating, pass_now};
+    static const RwNriHandler handler = {on_creating, pass};
     g_autofree char *journal = g_build_filename(settings->state, "journal", NULL);
     g_autofree char *socket = g_build_filename(settings->host, "var/run/nri/nri.sock", NULL);
     Node *node = g_new(Node, 1);

@@ -1,6 +1,7 @@
 #include "agent/enforce/pods/tree.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "common/error.h"
 
@@ -72,6 +73,8 @@ static void scan_cgroup(Scan *scan, const char *path, const char *name, const Rw
         *cgroup = (RwPodCgroup){g_strdup(path), g_strdelimit(pod, "_", '-'),
                                 g_steal_pointer(&container), parent};
         g_ptr_array_add(scan->tree.cgroups, cgroup);
+        if (parent == NULL && cgroup->container != NULL) /* kubelet and runtime differ in driver */
+            g_ptr_array_add(scan->tree.branches, g_path_get_dirname(path));
         scan_children(scan, path, cgroup);
     } else if (container == NULL) {
         if (strstr(path, "kubepods") != NULL)
@@ -80,11 +83,12 @@ static void scan_cgroup(Scan *scan, const char *path, const char *name, const Rw
     }
 }
 
-/* GDir would not tell folders from files, of which a cgroup has dozens. */
+/* A cgroup has dozens of files, so it is read only if its links show that it has folders too. */
 static void scan_children(Scan *scan, const char *path, const RwPodCgroup *parent)
 {
     g_autofree char *folder = g_build_filename(scan->root, path, NULL);
-    DIR *entries = opendir(folder);
+    struct stat status;
+    DIR *entries = stat(folder, &status) == 0 && status.st_nlink != 2 ? opendir(folder) : NULL;
     if (entries == NULL)
         return;
     for (const struct dirent *entry; (entry = readdir(entries)) != NULL;) {

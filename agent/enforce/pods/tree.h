@@ -35,7 +35,6 @@ typedef struct {
 
 RwPodTree rw_pod_tree_scan(const RwHierarchy *hierarchy);
 void rw_pod_tree_clear(RwPodTree *tree);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwPodTree, rw_pod_tree_clear)
 
 /* The CFS quota in microseconds, or 0 for none. */
 int64_t rw_quota_get(const RwHierarchy *hierarchy, const RwPodCgroup *cgroup);

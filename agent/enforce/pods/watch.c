@@ -7,6 +7,7 @@
 struct RwCgroupWatch {
     int fd;
     int newest; /* the kernel numbers watches in rising order */
+    bool ran_out;
     guint source;
     void (*changed)(void *data);
     void *data;
@@ -40,10 +41,9 @@ static gboolean on_events(int fd, GIOCondition condition G_GNUC_UNUSED, gpointer
 RwCgroupWatch *rw_cgroup_watch_new(void (*changed)(void *data), void *data)
 {
     RwCgroupWatch *watch = g_new(RwCgroupWatch, 1);
-    *watch = (RwCgroupWatch){inotify_init1(IN_NONBLOCK | IN_CLOEXEC), 0, 0, changed, data};
-    if (watch->fd < 0)
-        g_warning("cannot watch cgroups, so pods will be pinned late: %s", g_strerror(errno));
-    else
+    *watch =
+        (RwCgroupWatch){inotify_init1(IN_NONBLOCK | IN_CLOEXEC), .changed = changed, .data = data};
+    if (watch->fd >= 0)
         watch->source = g_unix_fd_add(watch->fd, G_IO_IN, on_events, watch);
     return watch;
 }
@@ -59,7 +59,16 @@ bool rw_cgroup_watch_add(RwCgroupWatch *watch, const char *root, const char *pat
 {
     g_autofree char *folder = g_build_filename(root, path, NULL);
     int number = inotify_add_watch(watch->fd, folder, IN_CREATE | IN_DELETE | IN_MODIFY);
+    if (number < 0 && errno != ENOENT && !watch->ran_out) {
+        g_warning("inotify has run out, so pods may be pinned up to a second late");
+        watch->ran_out = true;
+    }
     bool fresh = number > watch->newest;
     watch->newest = MAX(watch->newest, number);
     return fresh;
+}
+
+bool rw_cgroup_watch_is_whole(const RwCgroupWatch *watch)
+{
+    return !watch->ran_out;
 }

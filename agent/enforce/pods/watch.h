@@ -4,10 +4,11 @@
 
 typedef struct RwCgroupWatch RwCgroupWatch;
 
-/* Where inotify has run out, it warns and stays silent. */
 RwCgroupWatch *rw_cgroup_watch_new(void (*changed)(void *data), void *data);
 void rw_cgroup_watch_free(RwCgroupWatch *watch);
 
 /* Lasts until the cgroup goes. Returns true if it was not watched before, and so may have changed
  * unnoticed. */
 bool rw_cgroup_watch_add(RwCgroupWatch *watch, const char *root, const char *path);
+/* False once inotify has run out, after which changes may go untold. */
+bool rw_cgroup_watch_is_whole(const RwCgroupWatch *watch);
