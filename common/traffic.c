@@ -8,6 +8,8 @@
 enum {
     MAX_MATRIX_RANKS = 8192,
     MAX_CHANNELS = 1 << 22,
+    /* Fewer numbers that count up may well be traffic, in a matrix that is not square. */
+    FEWEST_BARE_LABELS = 4,
     MAX_NUMBER_LENGTH = 63,
 };
 
@@ -26,6 +28,7 @@ typedef struct {
     GArray *cells;   /* of float */
     GArray *rows;    /* of Row */
     uint32_t labels; /* columns before the numbers: 0 or 1 */
+    bool headed;
 } Sheet;
 
 /* Spreadsheets group digits in threes. Those that separate with ';' have a decimal comma. */
@@ -93,6 +96,8 @@ static const char *read_row(Sheet *sheet, const char *at, uint32_t line)
     }
     if (any_number || (row.count > 0 && sheet->rows->len > 0))
         g_array_append_val(sheet->rows, row);
+    else
+        sheet->headed = sheet->headed || row.count > 1;
     return at;
 }
 
@@ -120,7 +125,7 @@ static bool has_numbered_header(const Sheet *sheet)
     bool numbered = top->count - from == sheet->rows->len - 1 && cell(sheet, top, from) <= 1;
     for (uint32_t column = from + 1; column < top->count; column++)
         numbered = numbered && cell(sheet, top, column) == cell(sheet, top, column - 1) + 1;
-    return numbered;
+    return numbered && (from > 0 || top->count >= FEWEST_BARE_LABELS);
 }
 
 /* A first column too many, of names or of numbers that count up. */
@@ -131,7 +136,8 @@ static bool has_labels(const Sheet *sheet)
         float label = cell(sheet, row_at(sheet, i), 0);
         labelled = labelled && (label < 0 || label == cell(sheet, row_at(sheet, i - 1), 0) + 1);
     }
-    return labelled;
+    return labelled && (sheet->headed || cell(sheet, row_at(sheet, 0), 0) < 0 ||
+                        sheet->rows->len >= FEWEST_BARE_LABELS);
 }
 
 static bool refuse_cell(const Sheet *sheet, const Row *row, uint32_t column, GError **error)
@@ -186,7 +192,7 @@ static Rw__RecordedTraffic *fold(const Sheet *sheet, GError **error)
         return NULL;
     }
     /* Only proportions matter, and small numbers may well be fractions of a larger unit. */
-    double scale = largest < 1e6 ? 1e6 : 1;
+    double scale = largest > 0 && largest < 1e6 ? 1e12 / largest : 1;
     Rw__RecordedTraffic *traffic = RW_NEW(recorded_traffic);
     traffic->ranks = ranks;
     traffic->low = g_new(uint32_t, channels);
@@ -212,8 +218,10 @@ Rw__RecordedTraffic *rw_traffic_parse(const char *text, GError **error)
     Sheet sheet = {rw_csv_find_separator(text), cells, rows};
     if (!read_rows(&sheet, text, error))
         return NULL;
-    if (has_numbered_header(&sheet))
+    if (has_numbered_header(&sheet)) {
         g_array_remove_index(rows, 0);
+        sheet.headed = true;
+    }
     sheet.labels = has_labels(&sheet);
     for (uint32_t rank = 0; rank < rows->len; rank++)
         if (!check_row(&sheet, rank, error))

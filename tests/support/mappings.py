@@ -26,10 +26,6 @@ def shuffled(matrix: Matrix, seed: int) -> Matrix:
     return [[matrix[row][column] for column in order] for row in order]
 
 
-def cluster_of(count: int) -> str:
-    return f"nodes: [{{name: n, count: {count}, topology: '{NODE}'}}]\n"
-
-
 def seats_of(plan: dict[str, Any]) -> Seats:
     return [(int(at["node"][1:]) - 1) * NODE_CORES + int(at["cpus"]) for at in plan["placement"]]
 

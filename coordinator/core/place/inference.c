@@ -66,17 +66,23 @@ static double load_in(const Evidence *evidence, size_t i, double gbs)
     return evidence->terms[i].fixed + evidence->terms[i].weight * gbs;
 }
 
-static bool is_telling(const Evidence *own)
+/* Whether the same work has met different densities, and different loads. */
+typedef struct {
+    bool density, load;
+} Contrast;
+
+/* A counter tells as much about appetite as a change of load does. */
+static Contrast contrast_in(const Evidence *own)
 {
+    Contrast contrast = {false};
     for (size_t i = 0; i < own->count; i++) {
         size_t first = own->terms[i].group;
         double denser = own->terms[i].encounter->density - own->terms[first].encounter->density;
         double fuller = load_in(own, i, USUAL_GBS) - load_in(own, first, USUAL_GBS);
-        if (own->terms[i].encounter->samples > 0 ||
-            MAX(fabs(denser), fabs(fuller)) > TELLING_CONTRAST)
-            return true;
+        contrast.density |= fabs(denser) > TELLING_CONTRAST;
+        contrast.load |= fabs(fuller) > TELLING_CONTRAST || own->terms[i].encounter->samples > 0;
     }
-    return false;
+    return contrast;
 }
 
 /* A negative log density with heavy tails, so that one run that was slow for other reasons decides
@@ -191,7 +197,8 @@ static void try_appetite(Posterior *posterior, const Evidence *own, double gbs, 
 void rw_inference_update(const RwModel *model, Rw__Habits *habits)
 {
     Evidence own = gather(model, habits, habits);
-    if (!is_telling(&own))
+    Contrast contrast = contrast_in(&own);
+    if (!contrast.density && !contrast.load)
         return;
     double surprises[GBS_STEPS] = {0};
     hear_neighbours(model, habits, surprises);
@@ -200,5 +207,6 @@ void rw_inference_update(const RwModel *model, Rw__Habits *habits)
         try_appetite(&posterior, &own, gbs_at(step), surprises[step]);
     habits->appetite = exp(posterior.sum.gbs / posterior.weight);
     habits->sensitivity = posterior.sum.sensitivity / posterior.weight;
-    habits->crowding = posterior.sum.crowding / posterior.weight;
+    /* The prior alone is no reason to spread a job. */
+    habits->crowding = contrast.density ? posterior.sum.crowding / posterior.weight : 0;
 }
