@@ -123,10 +123,12 @@ static void fit_memory(RwCurve *curve, const Cell *cells, size_t count)
 {
     const Cell *small = NULL, *large = NULL;
     for (const Cell *cell = cells; cell < cells + count; cell++) {
-        if (cell->memory > 0 && (small == NULL || cell->newest->ranks < small->newest->ranks))
-            small = cell;
-        if (cell->memory > 0 && (large == NULL || cell->newest->ranks > large->newest->ranks))
-            large = cell;
+        if (cell->memory == 0)
+            continue;
+        if (small == NULL)
+            small = large = cell;
+        small = cell->newest->ranks < small->newest->ranks ? cell : small;
+        large = cell->newest->ranks > large->newest->ranks ? cell : large;
     }
     if (small == NULL)
         return;
