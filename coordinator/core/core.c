@@ -320,7 +320,9 @@ static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
     const Rw__Request *request = rw_job_request(job);
     Rw__Profile__Run run = RW__PROFILE__RUN__INIT;
     run.input = request->input;
-    run.preferred_ranks = request->preferred_ranks;
+    /* A fixed size may be one point of a scaling study, and is no sign of another input. */
+    if (*request->input != '\0' || request->min_ranks < request->max_ranks)
+        run.preferred_ranks = request->preferred_ranks;
     run.time_limit = request->time_limit;
     run.ranks = job->record->ranks;
     run.seconds = outcome->run_seconds / rw_job_slowdown(job);

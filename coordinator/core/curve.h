@@ -31,6 +31,12 @@ typedef struct {
     float memory_fixed, memory_divided; /* bytes: in every rank, and shared out among them */
 } RwCurve;
 
+/* Whether runs that look the same differ so much that comparing two says little. */
+static inline bool rw_curve_is_erratic(const RwCurve *curve)
+{
+    return curve->scatter > 0.35F;
+}
+
 double rw_curve_seconds(const RwCurve *curve, uint32_t ranks);
 /* How far off the curve may be: the standard deviation of the logarithm, or 0 if nothing was
  * learned. The spread is that of one run, and so includes chance. */

@@ -31,10 +31,14 @@ typedef struct {
     size_t n_cells;
 } Table;
 
-/* Where nothing names the input, as in a log, a different time limit is the only sign of one. */
+/* Where nothing names the input, as in a log, the only signs of another one are a different time
+ * limit and a different preferred size. */
 static bool same_input(const Run *a, const Run *b)
 {
-    return g_str_equal(a->input, b->input) && (*a->input != '\0' || a->time_limit == b->time_limit);
+    if (*a->input != '\0' || *b->input != '\0')
+        return g_str_equal(a->input, b->input);
+    return a->time_limit == b->time_limit && (a->preferred_ranks == b->preferred_ranks ||
+                                              a->preferred_ranks == 0 || b->preferred_ranks == 0);
 }
 
 static Cell *cell_for(Table *table, const Run *run)

@@ -75,7 +75,7 @@ double rw_job_seconds_at_most(const RwJob *job, uint32_t ranks)
     if (job->curve.basis == RW_BASIS_GUESS)
         return INFINITY;
     double seconds = rw_job_seconds(job, ranks), limit = rw_job_time_limit(job, ranks);
-    if (job->curve.runs > 0)
+    if (job->curve.n_points > 0)
         seconds *= exp(CAUTION * rw_curve_spread(&job->curve, ranks));
     return limit > 0 ? MIN(seconds, limit) : seconds;
 }

@@ -124,15 +124,32 @@ static void keep_within(RwCurve *curve, double limit)
     curve->seconds = limit;
 }
 
+static RwCurve without_runs(const Rw__Request *request, double limit)
+{
+    return (RwCurve){.basis = limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
+                     .preferred_ranks = request->preferred_ranks,
+                     .seconds = limit > 0 ? limit : GUESSED_SECONDS};
+}
+
+/* What erratic runs say of time is worth less than the limit. What they say of memory stands. */
+static RwCurve by_limit_alone(const RwCurve *learned, const Rw__Request *request, double limit)
+{
+    RwCurve curve = without_runs(request, limit);
+    curve.runs = learned->runs;
+    curve.memory_fixed = learned->memory_fixed;
+    curve.memory_divided = learned->memory_divided;
+    return curve;
+}
+
 RwCurve rw_model_predict(const RwModel *model, const Rw__Request *request)
 {
     const Rw__Profile *profile = rw_model_profile(model, request->app);
     double limit = request->time_limit > 0 ? MAX(request->time_limit, SHORTEST_SECONDS) : 0;
     if (profile == NULL)
-        return (RwCurve){.basis = limit > 0 ? RW_BASIS_TIME_LIMIT : RW_BASIS_GUESS,
-                         .preferred_ranks = request->preferred_ranks,
-                         .seconds = limit > 0 ? limit : GUESSED_SECONDS};
+        return without_runs(request, limit);
     RwCurve curve = rw_history_predict(profile, request);
+    if (limit > 0 && rw_curve_is_erratic(&curve))
+        return by_limit_alone(&curve, request, limit);
     if (limit > 0 && curve.seconds > limit)
         keep_within(&curve, limit);
     return curve;

@@ -97,7 +97,7 @@ bool rw_outlook_may_start(const RwOutlook *outlook, const RwJob *job)
     if (largest == 0)
         return false;
     /* A learned curve may be fastest below its largest size. */
-    return job->curve.runs > 0 ||
+    return job->curve.n_points > 0 ||
            rw_outlook_room(outlook, request, rw_job_seconds_at_most(job, largest), NULL) >=
                job->sizes.min;
 }

@@ -140,7 +140,7 @@ static bool is_safe_to_try(const RwJob *job, const Rw__Decision__Option *option)
 void rw_sizing_consider_trial(RwSizing *sizing, const RwJob *job, const RwCluster *cluster)
 {
     const Rw__Decision__Option *usual = rw_sizing_choice(sizing);
-    if (job->curve.runs == 0 || usual->wait_seconds > 0)
+    if (job->curve.n_points == 0 || rw_curve_is_erratic(&job->curve) || usual->wait_seconds > 0)
         return;
     double usual_cost = cost_of(sizing, job, usual);
     double affordable = usual_cost * (1 + MIN(TRIAL_BUDGET * job->curve.runs, 1));

@@ -125,6 +125,17 @@ static void test_a_time_limit_hints_at_the_input(void)
     assert_within(predict(model, "a", 60).seconds, 60, 1e-6);
 }
 
+static void test_erratic_runs_yield_to_the_limit(void)
+{
+    g_autoptr(RwModel) model = rw_model_new();
+    for (int i = 0; i < 6; i++)
+        learn(model, (Run){"a", 16, i % 2 ? 5 : 500, .memory = GIB});
+    RwCurve curve = predict(model, "a", 1000);
+    g_assert_cmpfloat(curve.seconds, ==, 1000);
+    assert_within(rw_curve_memory(&curve, 16), GIB, 1e-3);
+    assert_within(predict(model, "a", 0).seconds, 50, 0.05);
+}
+
 static void test_a_changed_program_is_learned_again(void)
 {
     g_autoptr(RwModel) model = rw_model_new();
@@ -183,6 +194,7 @@ int main(int argc, char **argv)
     g_test_add_func("/model/inputs", test_inputs_share_a_shape_but_not_a_level);
     g_test_add_func("/model/alike-inputs", test_alike_inputs_teach_the_curve);
     g_test_add_func("/model/limit-as-hint", test_a_time_limit_hints_at_the_input);
+    g_test_add_func("/model/erratic", test_erratic_runs_yield_to_the_limit);
     g_test_add_func("/model/change", test_a_changed_program_is_learned_again);
     g_test_add_func("/model/memory", test_memory_against_ranks);
     g_test_add_func("/model/finite", test_any_runs_give_a_finite_curve);
