@@ -109,13 +109,13 @@ function Page() {
         <button type="button" onClick={theme.toggle} aria-label={`Use the ${theme.other} theme`}>
           {theme.other}
         </button>
+        {cluster && link === "stale" && (
+          <p class="alarm" role="alert">
+            The coordinator does not answer. This is how things stood at{" "}
+            {moment(cluster.now, Date.now() / 1000)}.
+          </p>
+        )}
       </header>
-      {cluster && link === "stale" && (
-        <p class="alarm" role="alert">
-          The coordinator does not answer. This is how things stood at{" "}
-          {moment(cluster.now, Date.now() / 1000)}.
-        </p>
-      )}
       <main class={link}>
         <Content live={live} view={name ? section?.one : section?.all} name={name} />
       </main>

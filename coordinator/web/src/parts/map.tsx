@@ -36,7 +36,7 @@ const KEYS: Record<Colouring, Record<string, string>> = {
 
 /** In rem: about what fills an area. Names and gaps take the larger part of it. */
 const sideFor = (cores: number, area: number) =>
-  Math.min(Math.max(Math.sqrt((0.31 * area) / cores), 0.36), 1.9);
+  Math.min(Math.max(Math.sqrt((0.31 * area) / cores), 0.36), cores > 16 ? 2 : 3.4);
 
 interface MapProps {
   nodes: NodeSummary[];

@@ -23,6 +23,9 @@ const UNKNOWN = "url(#unknown)";
 const GAP = 0.45;
 const BAR = 0.26;
 
+/** From this side on, in rem, a core has room for its job's ID. */
+const LABELLED = 2;
+
 interface Core {
   index: number;
   x: number;
@@ -172,6 +175,18 @@ function Picture(props: TileProps) {
             />
           );
         })}
+        {side >= LABELLED &&
+          props.by === "job" &&
+          cores.map(({ index, x, y, job }) => (
+            <text
+              key={index}
+              x={x + 0.5}
+              y={y + 0.6}
+              class={chosen && job?.id !== chosen ? "dim" : ""}
+            >
+              {job && job.id.length < 5 && job.id}
+            </text>
+          ))}
         {layout.blocks.map((block) => (
           <Bar key={block.x} block={block} y={layout.rows + BAR} />
         ))}

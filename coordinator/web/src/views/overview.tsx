@@ -4,11 +4,12 @@ import { count, duration, percent, plural } from "../data/format";
 import { parameter } from "../data/route";
 import { Card, choice, Empty, JobName, Meter, Stat } from "../parts/basics";
 import { HistoryCharts, SPANS } from "../parts/history";
-import { WaitingItem } from "../parts/jobs";
+import { JobTable, WaitingItem } from "../parts/jobs";
 import { CoreMap } from "../parts/map";
 import { COLOURINGS } from "../parts/tile";
 
 const SHOWN_WAITING = 25;
+const SHOWN_RUNNING = 10;
 
 function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluster }) {
   const cores = sum(nodes, (node) => node.cores);
@@ -58,7 +59,7 @@ function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluste
 }
 
 export function Overview({ cluster }: { cluster: Cluster }) {
-  const { nodes, holders, waiting, now } = cluster;
+  const { nodes, holders, running, waiting, now } = cluster;
   const [by, colourings] = choice("by", COLOURINGS);
   const [span, spans] = choice("span", SPANS);
   const chosen = cluster.jobsById.get(parameter("job"));
@@ -91,6 +92,16 @@ export function Overview({ cluster }: { cluster: Cluster }) {
         {spans}
       </header>
       <HistoryCharts node="" span={span} />
+      <Card
+        title="Running"
+        tools={
+          running.length > SHOWN_RUNNING && (
+            <a href="#/jobs?state=running">All {count(running.length)}</a>
+          )
+        }
+      >
+        <JobTable jobs={running.slice(0, SHOWN_RUNNING)} now={now} />
+      </Card>
     </>
   );
 }

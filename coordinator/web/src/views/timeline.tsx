@@ -107,7 +107,7 @@ function Plan({ job, y, x, now }: { job: JobSummary; y: number; x: Scale; now: n
         {shorten(`${job.id} ${job.app}`, MARGIN - 0.3)}
       </text>
       <path class="wait" d={`M${x(job.submit_time)} ${y + ROW / 2}H${start}`} />
-      {job.start_time > 0 && (
+      {job.start_time > 0 && start < x(Number.POSITIVE_INFINITY) && (
         <rect x={start} y={y + 0.18} width={end - start} height={ROW - 0.36} rx="0.2" />
       )}
     </a>
