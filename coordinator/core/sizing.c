@@ -5,8 +5,9 @@
 #include "coordinator/core/fit.h"
 #include "coordinator/core/place.h"
 
-/* The slowest rank sets the pace, and one that shares its core runs at half speed. */
-static const double CROWDED_SLOWDOWN = 2;
+/* A rank that shares its core runs at half speed. Several lose more, since they spin while they
+ * wait for each other's time slices. */
+static const double CROWDED_SLOWDOWN = 2, CROWDED_TEAM_SLOWDOWN = 4;
 /* A trial may be expected to lose this part of the time of the runs before it, and at most one. */
 static const double TRIAL_BUDGET = 0.05;
 /* How far a little-known size is given the benefit of the doubt, in standard deviations. Many, as
@@ -78,9 +79,9 @@ bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster
 
     for (size_t i = 0; i < sizing->n_options; i++) {
         Rw__Decision__Option *option = &sizing->options[i];
-        bool shares_a_core = sizing->crowded > 0 && option->ranks > quiet;
-        option->run_seconds =
-            rw_job_seconds(job, option->ranks) * (shares_a_core ? CROWDED_SLOWDOWN : 1);
+        option->run_seconds = rw_job_seconds(job, option->ranks);
+        if (sizing->crowded > 0 && option->ranks > quiet)
+            option->run_seconds *= option->ranks > 1 ? CROWDED_TEAM_SLOWDOWN : CROWDED_SLOWDOWN;
     }
     if (sizing->n_options > 1 && sizing->options[0].ranks <= room)
         allow_for_place(sizing, job, cluster, outlook);

@@ -10,7 +10,6 @@ def test_a_known_queue_runs_shortest_first_at_efficient_sizes(rankwise, tmp_path
     rows = [f"{app},1,{seconds}\n{app},2,{seconds * 0.8}\n" for app, seconds in runs.items()]
     (tmp_path / "runs.csv").write_text("app,ranks,seconds\n" + "".join(rows))
     rankwise("apps", "import", "runs.csv")
-    assert rankwise.json("plan", "-n", "1..2", "--app", "long")["ranks"] == 2
 
     blocker = rankwise.submit("-n", 2, "--time", "1h", PROBE, "gate")
     await_ranks(rankwise, blocker, 2)

@@ -47,6 +47,21 @@ static void test_a_lone_job_gets_the_cores_it_can_use(void)
     g_assert_cmpuint(start(core, "ranks=1..2 app=flat", NOW + 6)->record->ranks, ==, 1);
 }
 
+static void test_ranks_are_spared_cores_that_others_keep_busy(void)
+{
+    g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
+    rw_auto Rw__Sample *sample = RW_NEW(sample);
+    for (int i = 0; i < 2; i++) {
+        RW_APPEND(sample, cores, RW_NEW(sample__core));
+        sample->cores[i]->others = 1;
+    }
+    for (int second = -10; second <= 0; second++) {
+        sample->time = NOW + second;
+        rw_node_observe(rw_cluster_find(rw_core_cluster(core), "n1"), sample);
+    }
+    g_assert_cmpuint(start(core, "ranks=1..2", NOW)->record->ranks, ==, 1);
+}
+
 static void test_a_queue_runs_shortest_first_at_efficient_sizes(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
@@ -228,6 +243,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/policy/lone", test_a_lone_job_gets_the_cores_it_can_use);
+    g_test_add_func("/policy/crowded", test_ranks_are_spared_cores_that_others_keep_busy);
     g_test_add_func("/policy/mixed", test_a_queue_runs_shortest_first_at_efficient_sizes);
     g_test_add_func("/policy/stretch", test_a_shrunk_job_has_its_limit_stretched);
     g_test_add_func("/policy/memory", test_a_job_is_not_shrunk_out_of_its_memory);
