@@ -42,6 +42,15 @@ static Rw__Allocation *spread(const RwJob *job, uint32_t workers, const RwCluste
     return allocation;
 }
 
+/* As nvidia.com/gpu and amd.com/gpu. */
+static bool requests_gpu(const Rw__Pods__Kind *kind)
+{
+    RW_EACH_FIELD (Rw__Resource, resource, kind, resources)
+        if (g_str_has_suffix(resource->name, "/gpu") && resource->amount > 0)
+            return true;
+    return false;
+}
+
 /* Places each worker of a fixed size as if it were one wide rank. */
 static Rw__Allocation *place_units(const RwJob *job, uint32_t ranks, const RwCluster *cluster,
                                    const uint32_t *rooms)
@@ -59,7 +68,9 @@ static Rw__Allocation *place_units(const RwJob *job, uint32_t ranks, const RwClu
     request.memory_per_rank *= each;
     request.huge_pages_per_rank *= each;
     request.bandwidth_per_rank *= each;
-    request.traffic = each == 1 ? request.traffic : NULL;
+    request.traffic = NULL; /* host files number the ranks node by node, so no mapping would hold */
+    if (request.near == RW__REQUEST__DEVICE__ANY && requests_gpu(request.pods->worker))
+        request.near = RW__REQUEST__DEVICE__GPU;
     request.pods = NULL;
     record.request = &request;
     plain.record = &record;
@@ -136,7 +147,7 @@ Rw__Allocation *rw_workers_place(const RwJob *job, uint32_t ranks, const RwClust
             share_on(allocation, node)->launcher = true;
 
     allocation->ranks = 0;
-    allocation->time_limit = rw_job_time_limit(job, ranks);
+    allocation->time_limit = rw_job_time_limit(job, ranks) * MAX(allocation->slowdown, 1);
     RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
         const RwNode *node = rw_cluster_find(cluster, share->node);
         if (request->pods->ranks_per_worker > 1)

@@ -229,3 +229,13 @@ def test_mpirun_follows_the_files_that_plan_writes(rankwise, two_cores, kind, tr
     for binding, line in zip(plan["placement"], probe_lines(output), strict=True):
         assert f"on {binding['rank']} {binding['node']}\n" in output
         assert kind == "--hostfile" or line["cpus"] == binding["cpus"]
+
+
+@pytest.mark.parametrize(
+    "own, expected", [({}, "2 cores close"), ({"OMP_PROC_BIND": "false"}, "2 false")]
+)
+def test_a_hybrid_job_gets_the_openmp_variables(rankwise, two_cores, own, expected):
+    script = "echo $OMP_NUM_THREADS $OMP_PLACES $OMP_PROC_BIND"
+    options = ["-n", 1, "--cores-per-rank", 2, "--launcher", "openmpi"]
+    done = rankwise("run", *options, "--", "sh", "-c", script, env={**rankwise.env, **own})
+    assert done.stdout.strip() == expected

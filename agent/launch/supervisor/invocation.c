@@ -146,6 +146,19 @@ static bool is_recorded(const RwInvocation *invocation, const Rw__Task *task)
                : task->recording == RW__TASK__RECORDING__YES;
 }
 
+/* A script may start several threaded programs, which would all bind to the first core. */
+static void set_for_openmp(RwInvocation *invocation, uint32_t cores, Rw__Command__Launcher launcher)
+{
+    if (!has(invocation, "OMP_NUM_THREADS"))
+        set_number(invocation, "OMP_NUM_THREADS", cores);
+    if (launcher == RW__COMMAND__LAUNCHER__NONE || has(invocation, "OMP_PLACES") ||
+        has(invocation, "OMP_PROC_BIND") || has(invocation, "GOMP_CPU_AFFINITY") ||
+        has(invocation, "KMP_AFFINITY"))
+        return;
+    set(invocation, "OMP_PLACES", "cores");
+    set(invocation, "OMP_PROC_BIND", "close");
+}
+
 static void make_environment(RwInvocation *invocation, const Rw__Task *task)
 {
     const Rw__Command *command = task->command;
@@ -158,8 +171,8 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
     set(invocation, RW_TASK_VARIABLE, task->name);
     set(invocation, "RANKWISE_JOB_ID", task->job);
     set_number(invocation, "RANKWISE_RANKS", task->ranks);
-    if (cores_per_rank > 1 && !has(invocation, "OMP_NUM_THREADS"))
-        set_number(invocation, "OMP_NUM_THREADS", cores_per_rank);
+    if (cores_per_rank > 1)
+        set_for_openmp(invocation, cores_per_rank, command->launcher);
     /* Or mpirun would count, and bind to, the whole machine. */
     set(invocation, "HWLOC_XMLFILE", topology);
     set(invocation, "HWLOC_THISSYSTEM", "1");
