@@ -137,11 +137,13 @@ void rw_attempt_obstruct(RwWork *work, const char *obstacle)
     await_pass(work);
 }
 
-/* The sentence holds an estimate that keeps changing, so a long queue hears less often. */
+/* The sentence holds an estimate that keeps changing, and each change is a write. So it is said
+ * less often in a long queue, and after a long wait. */
 char *rw_attempt_explain_wait(RwWork *work)
 {
     RwCore *core = work->desk->core;
     double pause = MAX(EXPLAIN_SECONDS, (double)rw_core_count(core) / EXPLAINS_PER_SECOND);
+    pause = MAX(pause, MIN((rw_now() - work->job->record->submit_time) / 10, 30));
     if (!work->weighed ||
         (work->explain_time > 0 && !rw_work_has_waited(work, &work->explain_time, pause)))
         return NULL;

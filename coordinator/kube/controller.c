@@ -99,7 +99,7 @@ static gboolean drain(gpointer data)
     while (desk->due.length > 0 && g_get_monotonic_time() < deadline)
         sync_next(controller);
     flush(controller);
-    g_source_set_ready_time(desk->drain, desk->due.length > 0 ? 0 : -1);
+    g_source_set_ready_time(desk->drain, rw_desk_rouse(desk));
     return G_SOURCE_CONTINUE;
 }
 
@@ -115,7 +115,7 @@ static void wake_relatives(Controller *controller, const json_t *mpijob)
     RwWork *work = g_hash_table_lookup(controller->works, parent)
                        ?: g_hash_table_lookup(controller->works, gang);
     if (work != NULL)
-        rw_work_wake(work, 0.5);
+        rw_work_wake(work, 0.2 + 1e-4 * g_hash_table_size(controller->works));
 }
 
 static void notice_work(Controller *controller, RwMirrorKind kind, json_t *before, json_t *after)
@@ -291,6 +291,7 @@ static void free_controller(RwRunner *runner)
     rw_logs_free(controller->logs);
     g_hash_table_unref(desk->writes);
     g_hash_table_unref(controller->works);
+    g_sequence_free(desk->asleep);
     g_source_destroy(desk->drain);
     g_source_unref(desk->drain);
     rw_stock_free(desk->stock);
@@ -306,7 +307,6 @@ static gboolean dispatch(GSource *source G_GNUC_UNUSED, GSourceFunc callback, gp
     return callback(data);
 }
 
-/* It goes before the engine's turn, so that a pass sees the cluster as the mirror has it. */
 static GSource *make_drain(Controller *controller)
 {
     static GSourceFuncs calls = {.dispatch = dispatch};
@@ -370,6 +370,7 @@ RwRunner *rw_controller_new(RwEngine *engine, RwKube *kube, const RwKubeSettings
                      rw_mirror_new(kube, on_changed, controller),
                      .shim_times = json_object(),
                      .writes = rw_writes_new(),
+                     .asleep = g_sequence_new(NULL),
                      .drain = make_drain(controller),
                      .recovering = true};
     desk->stock = rw_stock_new(desk->core, desk->mirror);

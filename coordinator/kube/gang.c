@@ -115,7 +115,7 @@ static bool queue(Gang *gang, GError **error)
     rw_auto Rw__Request *options = RW_NEW(request);
     uint32_t size;
     if (!find_size(gang, first, &size, error) || !check_alike(gang, error) ||
-        !rw_spec_read_options(first, options, error))
+        !rw_spec_read_options(first, first, options, error))
         return false;
     if (gang->gated->len < size) {
         rw_attempt_drop(work, "it has lost a pod");
@@ -251,7 +251,7 @@ static void adopt(Gang *gang)
     json_t *first = gang->seated->pdata[0];
     rw_auto Rw__Request *options = RW_NEW(request);
     RwShape shape = shape_of(gang, first, gang->seated->len);
-    rw_spec_read_options(first, options, NULL);
+    rw_spec_read_options(first, first, options, NULL);
     rw_attempt_adopt(gang->work, &shape, options, gang->pods);
 }
 

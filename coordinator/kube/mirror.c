@@ -87,6 +87,8 @@ static void file_pod(RwMirror *mirror, json_t *pod, bool present)
     g_autofree char *work = rw_work_id_of(RW_MIRROR_PODS, pod);
     file(mirror, "work", work, pod, present);
     file(mirror, "demand", RW_LABEL_OF(pod, RW_LABEL_DEMAND), pod, present);
+    if (*RW_LABEL_OF(pod, RW_LABEL_DEMAND) != '\0' && rw_pod_is_live(pod))
+        file(mirror, "all", "stand-ins", pod, present);
     if (!rw_pod_is_live(pod) || *rw_pod_node(pod) == '\0')
         return;
     file(mirror, "node", rw_pod_node(pod), pod, present);
@@ -204,6 +206,12 @@ GPtrArray *rw_mirror_shy_pods(const RwMirror *mirror)
 GPtrArray *rw_mirror_stand_ins(const RwMirror *mirror, const char *digest)
 {
     return list_group(mirror, "demand", digest);
+}
+
+guint rw_mirror_count_stand_ins(const RwMirror *mirror)
+{
+    GHashTable *group = g_hash_table_lookup(mirror->groups, "all:stand-ins");
+    return group != NULL ? g_hash_table_size(group) : 0;
 }
 
 GPtrArray *rw_mirror_quotas(const RwMirror *mirror, const char *space)

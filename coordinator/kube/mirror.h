@@ -36,6 +36,7 @@ GPtrArray *rw_mirror_pods_on(const RwMirror *mirror, const char *node);
 GPtrArray *rw_mirror_shy_pods(const RwMirror *mirror);
 /* The stand-ins that show an MPIJob's or a gang's demand. */
 GPtrArray *rw_mirror_stand_ins(const RwMirror *mirror, const char *digest);
+guint rw_mirror_count_stand_ins(const RwMirror *mirror);
 GPtrArray *rw_mirror_quotas(const RwMirror *mirror, const char *space);
 
 /* Whether Kubeflow's own controller is deployed. */

@@ -5,12 +5,13 @@
 #include "coordinator/kube/writes.h"
 
 enum {
-    MAX_WRITES = 64, /* at a time, so that other jobs are not kept waiting */
+    /* Members on their way into the queue, whose requests would keep other jobs waiting. */
+    MAX_NEWCOMERS = 64,
     MAX_NAMED_FAILURES = 20,
 };
 
 typedef struct {
-    uint32_t running, succeeded, failed;
+    uint32_t newcomers, running, succeeded, failed;
     GString *failures;
 } Tally;
 
@@ -62,6 +63,9 @@ static json_t *make_member(const RwSpec *spec, const char *name, const char *ind
 
 static void count_member(Tally *tally, const json_t *member, const char *index)
 {
+    json_t *conditions = RW_AT(member, "status", "conditions");
+    tally->newcomers += rw_json_find(conditions, "type", "Scheduled") == NULL &&
+                        rw_json_find(conditions, "type", "Running") == NULL;
     tally->running += rw_object_condition(member, "Running", true) != NULL;
     tally->succeeded += rw_object_condition(member, "Succeeded", true) != NULL;
     if (rw_object_condition(member, "Failed", true) != NULL && tally->failed++ < MAX_NAMED_FAILURES)
@@ -74,7 +78,7 @@ static void tend_member(RwWork *work, Tally *tally, uint32_t number)
     g_autofree char *index = g_strdup_printf("%u", number);
     g_autofree char *name = g_strdup_printf("%s-%s", spec->name, index);
     const json_t *member = rw_mirror_get(work->desk->mirror, RW_MIRROR_MPIJOBS, work->space, name);
-    bool may_write = work->calls < MAX_WRITES && rw_now() >= work->retry_time;
+    bool may_write = work->calls + tally->newcomers < MAX_NEWCOMERS && rw_now() >= work->retry_time;
     if (!g_str_equal(RW_TEXT_AT(rw_object_controller(member), "uid"), work->uid)) {
         g_autoptr(json_t) made = may_write ? make_member(spec, name, index) : NULL;
         if (made != NULL)
@@ -97,6 +101,8 @@ void rw_mpijob_run_array(RwVisit *visit)
     g_autoptr(GString) failures = g_string_new(NULL);
     Tally tally = {.failures = failures};
     rw_attempt_drop(work, "its MPIJob has become an array");
+    if (work->calls > 0)
+        return; /* the last of them wakes it */
     for (guint i = 0; i < indexes->len; i++)
         tend_member(work, &tally, g_array_index(indexes, uint32_t, i));
 

@@ -36,6 +36,24 @@ void rw_mpijob_adopt(RwVisit *visit)
     json_decref(shape.per_slots);
 }
 
+/* Every waiting job keeps its pods, most of which has no bearing on where they can go. */
+static json_t *slim(const json_t *pod)
+{
+    json_t *spec = json_deep_copy(RW_AT(pod, "spec")), *volumes = RW_AT(spec, "volumes");
+    for (size_t i = json_array_size(volumes); i-- > 0;)
+        if (RW_AT(json_array_get(volumes, i), "persistentVolumeClaim") == NULL)
+            json_array_remove(volumes, i);
+    for (const char *const *list = (const char *[]){"containers", "initContainers", NULL}; *list;
+         list++) {
+        RW_EACH_JSON (container, RW_AT(spec, *list)) {
+            json_object_del(container, "env");
+            json_object_del(container, "volumeMounts");
+        }
+    }
+    return json_pack("{s{ss sO} so}", "metadata", "namespace", RW_SPACE_OF(pod), "labels",
+                     RW_AT(pod, "metadata", "labels"), "spec", spec);
+}
+
 static void take_probe(RwWork *work, const char *role, json_t *reply, const GError *error)
 {
     work->calls--;
@@ -44,7 +62,7 @@ static void take_probe(RwWork *work, const char *role, json_t *reply, const GErr
     if (!work->probed)
         return; /* the spec has changed, or the other role was refused */
     if (error == NULL) {
-        json_object_set(work->admitted, role, reply);
+        json_object_set_new(work->admitted, role, slim(reply));
         return;
     }
     g_autofree char *message = g_strdup_printf("spec.mpiReplicaSpecs.%c%s.template: %s",
@@ -72,11 +90,12 @@ static void probe(RwVisit *visit)
     g_autoptr(json_t) pods = render_each_role(&visit->render);
     g_autofree char *collection = rw_kube_path(RW_PODS, work->space, NULL);
     g_autofree char *path = g_strconcat(collection, "?dryRun=All", NULL);
-    json_object_update_missing(work->admitted, pods);
     work->probed = true;
     RW_EACH_KEY(role, pods)
     {
         json_t *pod = RW_AT(pods, role), *metadata = RW_AT(pod, "metadata");
+        if (RW_AT(work->admitted, role) == NULL)
+            json_object_set_new(work->admitted, role, slim(pod)); /* in case it is refused */
         json_object_del(metadata, "name");
         json_object_set_new(metadata, "generateName", json_sprintf("%s-%s-", work->name, role));
         work->calls++;

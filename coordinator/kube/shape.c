@@ -84,19 +84,6 @@ static int32_t priority_of(const json_t *pod)
     return (int32_t)copysign(round(10 * log10(1 + fabs(priority))), priority);
 }
 
-/* The app is the image, and its input is what the launcher runs there. */
-static void name_app(Rw__Request *request, const json_t *pod)
-{
-    const json_t *main = rw_pod_main(pod);
-    const char *image = RW_TEXT_AT(main, "image"), *slash = strrchr(image, '/');
-    const char *name = slash != NULL ? slash + 1 : image;
-    g_autoptr(json_t) input = json_pack("[s O? O? O?]", image, RW_AT(main, "command"),
-                                        RW_AT(main, "args"), RW_AT(main, "env"));
-    if (*request->app == '\0')
-        rw_take_string(&request->app, g_strndup(name, strcspn(name, ":@")));
-    rw_take_string(&request->input, rw_json_digest(input));
-}
-
 static void fix_size(Rw__Request *request, const RwShape *shape, json_t *pods, uint32_t threads)
 {
     request->min_ranks = request->max_ranks = count_seats(shape) * shape->slots;
@@ -121,7 +108,6 @@ Rw__Request *rw_shape_request(const RwShape *shape, const Rw__Request *options, 
     if (request->memory_per_rank == 0)
         request->memory_per_rank = stated_memory(first, request->pods->ranks_per_worker ?: 1);
     request->priority = request->priority ?: priority_of(first);
-    name_app(request, shape->launcher ?: first);
     json_decref(workers.pods);
     json_decref(launcher.pods);
     return request;

@@ -7,7 +7,8 @@
 enum {
     /* Nodes are not worth buying for a gap that closes as a pod ends or an agent restarts. */
     UNFIT_SECONDS = 5,
-    MAX_STAND_INS = 256,
+    MAX_STAND_INS = 256, /* for one job */
+    MAX_IN_ALL = 1000,
 };
 
 static void exclude_nodes(json_t *pod, const GPtrArray *nodes)
@@ -96,6 +97,8 @@ static void keep_stand_ins(RwWork *work, const json_t *model, uint32_t count)
                         rw_pod_is_launcher(model) ? "launcher" : "worker", count);
     g_autoptr(json_t) pod = NULL;
     prune(work, prefix);
+    if (rw_mirror_count_stand_ins(mirror) + g_hash_table_size(work->desk->writes) >= MAX_IN_ALL)
+        return;
     for (uint32_t i = 0; self != NULL && i < count; i++) {
         g_autofree char *name = g_strdup_printf("%s%u", prefix, i);
         if (rw_mirror_get(mirror, RW_MIRROR_PODS, space, name) != NULL)
@@ -118,7 +121,7 @@ void rw_shortfall_show(RwWork *work, const RwShape *shape)
     const RwCluster *cluster = work->desk->cluster;
     rw_pods_seat_launcher(job, cluster);
     uint32_t missing = rw_pods_lacking(job, cluster) / (request->pods->ranks_per_worker ?: 1);
-    if (!rw_pods_are_stuck(job, cluster))
+    if (!rw_job_is_in_line(job) || !rw_pods_are_stuck(job, cluster))
         rw_shortfall_withdraw(work);
     else if (rw_work_has_waited(work, &work->unfit_time, UNFIT_SECONDS))
         keep_stand_ins(work, missing > 0 ? shape->worker ?: shape->launcher : shape->launcher,

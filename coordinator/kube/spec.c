@@ -116,8 +116,22 @@ static const char *without_prefix(const char *key)
     return g_str_has_prefix(key, RW_PREFIX) ? key + strlen(RW_PREFIX) : NULL;
 }
 
-bool rw_spec_read_options(const json_t *object, Rw__Request *request, GError **error)
+/* The app is the image, and its input is what is run there. */
+static void name_app(Rw__Request *request, const json_t *pod)
 {
+    const json_t *main = rw_pod_main(pod);
+    const char *image = RW_TEXT_AT(main, "image"), *slash = strrchr(image, '/');
+    const char *name = slash != NULL ? slash + 1 : image;
+    g_autoptr(json_t) input = json_pack("[s O? O? O?]", image, RW_AT(main, "command"),
+                                        RW_AT(main, "args"), RW_AT(main, "env"));
+    rw_take_string(&request->app, g_strndup(name, strcspn(name, ":@")));
+    rw_take_string(&request->input, rw_json_digest(input));
+}
+
+bool rw_spec_read_options(const json_t *object, const json_t *pod, Rw__Request *request,
+                          GError **error)
+{
+    name_app(request, pod);
     json_t *annotations = RW_AT(object, "metadata", "annotations");
     RW_EACH_KEY(key, annotations)
     {
@@ -165,7 +179,8 @@ static bool read_annotations(RwSpec *spec, GError **error)
         if (name != NULL && !read_own_annotation(spec, name, RW_TEXT_AT(annotations, key), error))
             return rw_fail_within(error, "metadata.annotations[%s]: ", key);
     }
-    return rw_spec_read_options(spec->object, spec->request, error);
+    return rw_spec_read_options(spec->object, RW_AT(spec->launcher, "template"), spec->request,
+                                error);
 }
 
 static bool check_sizing(const RwSpec *spec, GError **error)

@@ -40,8 +40,10 @@ static inline bool rw_spec_seats_launcher(const RwSpec *spec)
 /* For a job that we size: what `slots` ranks need of all but CPU. `side` is as in amounts.h. */
 json_t *rw_spec_amounts_per_slots(const RwSpec *spec, const char *side);
 
-/* Takes the options among an object's annotations, and ignores all other annotations. */
-bool rw_spec_read_options(const json_t *object, Rw__Request *request, GError **error);
+/* Takes the options among an object's annotations, and ignores all other annotations. `pod` is the
+ * one that runs the program. */
+bool rw_spec_read_options(const json_t *object, const json_t *pod, Rw__Request *request,
+                          GError **error);
 
 /* Whose job it is: ours by name, nobody's in particular, or another controller's. */
 typedef enum {

@@ -45,7 +45,7 @@ static json_t *summarise(const json_t *pod)
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         json_array_append(summary, RW_AT(pod, "spec", fields[i]) ?: json_null());
     RW_EACH_JSON (volume, RW_AT(pod, "spec", "volumes"))
-        json_array_append(summary, RW_AT(volume, "persistentVolumeClaim") ?: json_null());
+        json_array_append(summary, RW_AT(volume, "persistentVolumeClaim"));
     return summary;
 }
 

@@ -33,7 +33,7 @@ void rw_work_free(RwWork *work)
         g_queue_remove(&work->desk->due, work);
     g_queue_remove_all(&work->desk->unweighed, work);
     rw_kube_cancel(work->desk->kube, work);
-    g_clear_handle_id(&work->timer, g_source_remove);
+    g_clear_pointer(&work->asleep, g_sequence_remove);
     g_clear_pointer(&work->workers, rw_interest_release);
     g_clear_pointer(&work->launcher, rw_interest_release);
     g_clear_pointer(&work->spec, rw_spec_free);
@@ -57,22 +57,33 @@ void rw_work_touch(RwWork *work)
     g_source_set_ready_time(work->desk->drain, 0);
 }
 
-static gboolean on_wake(gpointer data)
+static int by_wake_time(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
 {
-    RwWork *work = data;
-    work->timer = 0;
-    rw_work_touch(work);
-    return G_SOURCE_REMOVE;
+    const RwWork *first = a, *second = b;
+    return (first->wake_time > second->wake_time) - (first->wake_time < second->wake_time);
 }
 
 void rw_work_wake(RwWork *work, double seconds)
 {
-    seconds = CLAMP(seconds, 0, 3600);
-    if (work->timer != 0 && work->wake_time <= rw_now() + seconds)
+    gint64 time = g_get_monotonic_time() + (gint64)(CLAMP(seconds, 1e-3, 3600) * G_USEC_PER_SEC);
+    if (work->asleep != NULL && work->wake_time <= time)
         return;
-    g_clear_handle_id(&work->timer, g_source_remove);
-    work->wake_time = rw_now() + seconds;
-    work->timer = g_timeout_add((guint)ceil(seconds * 1000), on_wake, work);
+    g_clear_pointer(&work->asleep, g_sequence_remove);
+    work->wake_time = time;
+    work->asleep = g_sequence_insert_sorted(work->desk->asleep, work, by_wake_time, NULL);
+    g_source_set_ready_time(work->desk->drain, 0);
+}
+
+gint64 rw_desk_rouse(RwDesk *desk)
+{
+    while (!g_sequence_is_empty(desk->asleep)) {
+        RwWork *work = g_sequence_get(g_sequence_get_begin_iter(desk->asleep));
+        if (work->wake_time > g_get_monotonic_time())
+            return desk->due.length > 0 ? 0 : work->wake_time;
+        g_clear_pointer(&work->asleep, g_sequence_remove);
+        rw_work_touch(work);
+    }
+    return desk->due.length > 0 ? 0 : -1;
 }
 
 bool rw_work_has_waited(RwWork *work, double *since, double seconds)

@@ -17,6 +17,7 @@ typedef struct {
     json_t *shim_times; /* a namespace's UID -> when the shim was last sent there */
     GHashTable *writes; /* an object's path -> the write to it that is under way */
     GQueue due;         /* of RwWork */
+    GSequence *asleep;  /* of RwWork, by when to wake; thousands of timers would slow the loop */
     GQueue unweighed;   /* of RwWork, whose jobs the next pass will see */
     GSource *drain;     /* works through `due` when it is made ready */
     double start_time;
@@ -35,10 +36,10 @@ typedef struct {
     char **parts; /* of the ID, which the next three point into */
     const char *space, *name, *uid;
     bool is_due;
-    guint timer;
-    double wake_time;
-    unsigned calls; /* under way; the work is not freed until there are none */
-    json_t *kept;   /* see rw_work_keep */
+    GSequenceIter *asleep;
+    gint64 wake_time; /* monotonic */
+    unsigned calls;   /* under way; the work is not freed until there are none */
+    json_t *kept;     /* see rw_work_keep */
 
     RwJob *job; /* NULL unless it is unfinished in the core */
     RwInterest *workers, *launcher;
@@ -68,6 +69,8 @@ void rw_work_free(RwWork *work);
 /* Has it looked at again, now or after a while. */
 void rw_work_touch(RwWork *work);
 void rw_work_wake(RwWork *work, double seconds);
+/* Makes the work due whose time has come. Returns when to call again, as a GSource's ready time. */
+gint64 rw_desk_rouse(RwDesk *desk);
 /* Whether `seconds` have passed since *since, which starts now if it is 0. If not, it is woken. */
 bool rw_work_has_waited(RwWork *work, double *since, double seconds);
 

@@ -107,7 +107,7 @@ static void test_devices_are_waited_for_and_reserved(void)
 {
     g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 1);
     test_offer(core, "{'gpu':2}");
-    RwJob *running = submit_sized(core, "ranks=1 time=10m app=first", "'gpu':1", "");
+    RwJob *running = submit_sized(core, "ranks=1 time=10m", "'gpu':1", "");
     test_schedule(core, 1);
     RwJob *wide = submit_sized(core, "ranks=2 time=10m", "'gpu':1", "");
     RwJob *long_one = submit_sized(core, "ranks=1 time=10h", "'gpu':1", "");
