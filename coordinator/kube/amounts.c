@@ -56,8 +56,7 @@ int64_t rw_amount(const json_t *amounts, const char *name)
 
 static void overlay(json_t *amounts, json_t *quantities)
 {
-    RW_EACH_KEY(name, quantities)
-    {
+    RW_EACH_KEY (name, quantities) {
         int64_t amount = rw_amount_parse(name, json_object_get(quantities, name));
         json_object_set_new(amounts, name, json_integer(MAX(amount, 0)));
     }
@@ -72,8 +71,7 @@ json_t *rw_amounts_parse(json_t *quantities)
 
 void rw_amounts_add(json_t *to, json_t *amounts, int64_t times)
 {
-    RW_EACH_KEY(name, amounts)
-    {
+    RW_EACH_KEY (name, amounts) {
         double sum = (double)rw_amount(to, name) + (double)times * (double)rw_amount(amounts, name);
         json_object_set_new(to, name, json_integer((int64_t)CLAMP(sum, -MOST, MOST)));
     }
@@ -81,9 +79,9 @@ void rw_amounts_add(json_t *to, json_t *amounts, int64_t times)
 
 void rw_amounts_raise(json_t *to, json_t *amounts)
 {
-    RW_EACH_KEY(name, amounts)
-    if (rw_amount(amounts, name) > rw_amount(to, name))
-        json_object_set(to, name, json_object_get(amounts, name));
+    RW_EACH_KEY (name, amounts)
+        if (rw_amount(amounts, name) > rw_amount(to, name))
+            json_object_set(to, name, json_object_get(amounts, name));
 }
 
 json_t *rw_amounts_of_container(const json_t *container, const char *side)

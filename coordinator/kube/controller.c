@@ -103,17 +103,17 @@ static gboolean drain(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-/* An array's parent goes through all its members, so it hears of them in batches. A gang of
- * mpi-operator's ends with its MPIJob. */
-static void wake_relatives(Controller *controller, const json_t *mpijob)
+/* An array's parent goes through all its members, so it hears of them in batches. A gang takes
+ * its size and its end from the MPIJob or batch Job of its name. */
+static void wake_relatives(Controller *controller, const json_t *object)
 {
-    const json_t *owner = rw_object_controller(mpijob);
-    g_autofree char *parent = g_strjoin("/", RW_SPACE_OF(mpijob), RW_TEXT_AT(owner, "name"),
+    const json_t *owner = rw_object_controller(object);
+    g_autofree char *parent = g_strjoin("/", RW_SPACE_OF(object), RW_TEXT_AT(owner, "name"),
                                         RW_TEXT_AT(owner, "uid"), NULL);
     g_autofree char *gang =
-        g_strjoin("/", RW_SPACE_OF(mpijob), RW_NAME_OF(mpijob), RW_GANG_UID, NULL);
-    RwWork *work = g_hash_table_lookup(controller->works, parent)
-                       ?: g_hash_table_lookup(controller->works, gang);
+        g_strjoin("/", RW_SPACE_OF(object), RW_NAME_OF(object), RW_GANG_UID, NULL);
+    RwWork *work = g_hash_table_lookup(controller->works, gang)
+                       ?: g_hash_table_lookup(controller->works, parent);
     if (work != NULL)
         rw_work_wake(work, 0.2 + 1e-4 * g_hash_table_size(controller->works));
 }
@@ -127,7 +127,7 @@ static void notice_work(Controller *controller, RwMirrorKind kind, json_t *befor
         rw_mpijob_notice(work, kind, before, after);
     if (old_id != NULL && g_strcmp0(id, old_id) != 0)
         touch_work(controller, old_id);
-    if (kind == RW_MIRROR_MPIJOBS)
+    if (kind != RW_MIRROR_PODS)
         wake_relatives(controller, after ?: before);
 }
 

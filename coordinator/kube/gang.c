@@ -117,6 +117,7 @@ static bool queue(Gang *gang, GError **error)
     if (!find_size(gang, first, &size, error) || !check_alike(gang, error) ||
         !rw_spec_read_options(first, first, options, error))
         return false;
+    size -= MIN(size - 1, gang->seated->len); /* those that outlived an earlier job */
     if (gang->gated->len < size) {
         rw_attempt_drop(work, "it has lost a pod");
         if (rw_work_has_waited(work, &work->launcher_time, 2))
@@ -264,6 +265,8 @@ static void wait_for_room(Gang *gang)
         RW_EACH (json_t, pod, gang->gated)
             rw_work_delete(work, RW_PODS, pod);
         rw_remark_clear(&work->verdict);
+    } else if (rw_status_ending(gang->mpijob) != NULL) {
+        rw_attempt_drop(work, "its MPIJob has ended");
     } else if (gang->gated->len == 0) {
         rw_attempt_drop(work, "its pods were deleted");
         if (gang->launcher != NULL && (gang->seated->len > 0 || !gated_template(gang, "Worker")))

@@ -43,9 +43,9 @@ static bool meets_all(json_t *requirements, const json_t *labels)
 
 static bool has_all(json_t *wanted, const json_t *labels)
 {
-    RW_EACH_KEY(key, wanted)
-    if (!json_equal(RW_AT(wanted, key), RW_AT(labels, key)))
-        return false;
+    RW_EACH_KEY (key, wanted)
+        if (!json_equal(RW_AT(wanted, key), RW_AT(labels, key)))
+            return false;
     return true;
 }
 

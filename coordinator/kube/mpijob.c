@@ -68,6 +68,8 @@ static void read_spec(RwWork *work, json_t *mpijob)
                          "The job has started; suspend and resume it to apply the new replicas.");
         return;
     }
+    if (old != NULL && work->job != NULL && !rw_work_holds_cores(work))
+        rw_attempt_obstruct(work, "its spec has just changed");
     g_clear_pointer(&work->spec, rw_spec_free);
     work->spec = rw_spec_new(mpijob);
     work->probed = false;

@@ -38,9 +38,9 @@ static void copy_options(json_t *member, const RwSpec *spec, const char *index)
     json_t *annotations = RW_AT(spec->object, "metadata", "annotations");
     g_autofree char *limit = g_strdup_printf("%u", spec->request->batch_limit);
     rw_object_mark(member, "annotations", RW_PREFIX "batch", spec->name);
-    RW_EACH_KEY(key, annotations)
-    if (g_str_has_prefix(key, RW_PREFIX) && !g_str_equal(key, RW_PREFIX "array"))
-        rw_object_mark(member, "annotations", key, RW_TEXT_AT(annotations, key));
+    RW_EACH_KEY (key, annotations)
+        if (g_str_has_prefix(key, RW_PREFIX) && !g_str_equal(key, RW_PREFIX "array"))
+            rw_object_mark(member, "annotations", key, RW_TEXT_AT(annotations, key));
     rw_object_mark(member, "annotations", RW_PREFIX "array-index", index);
     if (spec->request->batch_limit > 0)
         rw_object_mark(member, "annotations", RW_PREFIX "batch-limit", limit);
@@ -56,8 +56,8 @@ static json_t *make_member(const RwSpec *spec, const char *name, const char *ind
     json_t *replicas = RW_AT(member, "spec", "mpiReplicaSpecs");
     rw_object_mark(member, "labels", RW_PREFIX "array", spec->name);
     copy_options(member, spec, index);
-    RW_EACH_KEY(role, replicas)
-    put_index(RW_AT(replicas, role), index);
+    RW_EACH_KEY (role, replicas)
+        put_index(RW_AT(replicas, role), index);
     return member;
 }
 

@@ -36,6 +36,14 @@ void rw_mpijob_adopt(RwVisit *visit)
     json_decref(shape.per_slots);
 }
 
+static void slim_containers(json_t *containers)
+{
+    RW_EACH_JSON (container, containers) {
+        json_object_del(container, "env");
+        json_object_del(container, "volumeMounts");
+    }
+}
+
 /* Every waiting job keeps its pods, most of which has no bearing on where they can go. */
 static json_t *slim(const json_t *pod)
 {
@@ -43,13 +51,8 @@ static json_t *slim(const json_t *pod)
     for (size_t i = json_array_size(volumes); i-- > 0;)
         if (RW_AT(json_array_get(volumes, i), "persistentVolumeClaim") == NULL)
             json_array_remove(volumes, i);
-    for (const char *const *list = (const char *[]){"containers", "initContainers", NULL}; *list;
-         list++) {
-        RW_EACH_JSON (container, RW_AT(spec, *list)) {
-            json_object_del(container, "env");
-            json_object_del(container, "volumeMounts");
-        }
-    }
+    slim_containers(RW_AT(spec, "containers"));
+    slim_containers(RW_AT(spec, "initContainers"));
     return json_pack("{s{ss sO} so}", "metadata", "namespace", RW_SPACE_OF(pod), "labels",
                      RW_AT(pod, "metadata", "labels"), "spec", spec);
 }
@@ -91,8 +94,7 @@ static void probe(RwVisit *visit)
     g_autofree char *collection = rw_kube_path(RW_PODS, work->space, NULL);
     g_autofree char *path = g_strconcat(collection, "?dryRun=All", NULL);
     work->probed = true;
-    RW_EACH_KEY(role, pods)
-    {
+    RW_EACH_KEY (role, pods) {
         json_t *pod = RW_AT(pods, role), *metadata = RW_AT(pod, "metadata");
         if (RW_AT(work->admitted, role) == NULL)
             json_object_set_new(work->admitted, role, slim(pod)); /* in case it is refused */

@@ -149,8 +149,7 @@ static void resize(json_t *pod, const RwRender *render, const RwSeat *seat, cons
 {
     json_t *quantities = rw_json_object_in(rw_json_object_in(rw_pod_main(pod), "resources"), side);
     g_autoptr(json_t) amounts = rw_spec_amounts_per_slots(render->spec, side);
-    RW_EACH_KEY(name, amounts)
-    {
+    RW_EACH_KEY (name, amounts) {
         double all = (double)rw_amount(amounts, name) * ranks_of(render, seat);
         json_object_set_new(quantities, name,
                             rw_amount_format(name, (int64_t)ceil(all / render->spec->slots)));

@@ -29,10 +29,10 @@ static json_t *fixed_amounts(const json_t *pod, json_t *per_slots)
 {
     json_t *amounts = rw_amounts_of_pod(pod, "requests");
     g_autoptr(json_t) main = rw_amounts_of_container(rw_pod_main(pod), "requests");
-    RW_EACH_KEY(name, main)
-    if (per_slots != NULL && (g_str_equal(name, "cpu") || RW_AT(per_slots, name) != NULL))
-        json_object_set_new(amounts, name,
-                            json_integer(rw_amount(amounts, name) - rw_amount(main, name)));
+    RW_EACH_KEY (name, main)
+        if (per_slots != NULL && (g_str_equal(name, "cpu") || RW_AT(per_slots, name) != NULL))
+            json_object_set_new(amounts, name,
+                                json_integer(rw_amount(amounts, name) - rw_amount(main, name)));
     return amounts;
 }
 
@@ -46,8 +46,7 @@ static Rw__Pods__Kind *make_kind(const RwRules *rules, json_t *per_slots, uint32
     }
     Rw__Pods__Kind *kind = RW_NEW(pods__kind);
     rw_take_string(&kind->rules, rw_rules_digest(rules));
-    RW_EACH_KEY(name, amounts)
-    {
+    RW_EACH_KEY (name, amounts) {
         Rw__Resource *resource = RW_NEW(resource);
         rw_set_string(&resource->name, name);
         resource->amount = rw_amount(amounts, name);
@@ -170,8 +169,7 @@ uint32_t rw_shape_quota(const RwShape *shape, const GPtrArray *quotas, uint32_t 
     RW_EACH (json_t, quota, quotas) {
         if (RW_AT(quota, "spec", "scopes") || RW_AT(quota, "spec", "scopeSelector"))
             continue;
-        RW_EACH_KEY(key, RW_AT(quota, "status", "hard"))
-        {
+        RW_EACH_KEY (key, RW_AT(quota, "status", "hard")) {
             Line line = read_line(quota, key);
             count_usage(&line, shape, threads);
             if (line.once > MAX(line.left, 0))

@@ -32,9 +32,9 @@ static void keep_apart(json_t *pod, const char *tag)
 static json_t *make_container(const json_t *own, json_t *amounts)
 {
     json_t *quantities = json_object();
-    RW_EACH_KEY(name, amounts)
-    if (!g_str_equal(name, "pods") && rw_amount(amounts, name) > 0)
-        json_object_set_new(quantities, name, rw_amount_format(name, rw_amount(amounts, name)));
+    RW_EACH_KEY (name, amounts)
+        if (!g_str_equal(name, "pods") && rw_amount(amounts, name) > 0)
+            json_object_set_new(quantities, name, rw_amount_format(name, rw_amount(amounts, name)));
     return json_pack("{ss sO s[ss] sO* s{so}}", "name", "stand-in", "image", RW_AT(own, "image"),
                      "command", "rankwise", "--version", "securityContext",
                      RW_AT(own, "securityContext"), "resources", "limits", quantities);

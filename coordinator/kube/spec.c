@@ -42,11 +42,11 @@ static bool check_number(const json_t *parent, const char *path, const char *key
 
 static bool check_quantities(json_t *quantities, const char *path, const char *side, GError **error)
 {
-    RW_EACH_KEY(name, quantities)
-    if (rw_amount_parse(name, RW_AT(quantities, name)) < 0)
-        return rw_fail(error, RW_ERROR_INVALID,
-                       "%stemplate.spec.containers[0].resources.%s.%s: not a quantity", path, side,
-                       name);
+    RW_EACH_KEY (name, quantities)
+        if (rw_amount_parse(name, RW_AT(quantities, name)) < 0)
+            return rw_fail(error, RW_ERROR_INVALID,
+                           "%stemplate.spec.containers[0].resources.%s.%s: not a quantity", path,
+                           side, name);
     return true;
 }
 
@@ -67,9 +67,9 @@ static bool check_replica(const json_t *replica, const char *path, int64_t most,
 static bool read_replicas(RwSpec *spec, GError **error)
 {
     json_t *replicas = RW_AT(spec->object, "spec", "mpiReplicaSpecs");
-    RW_EACH_KEY(role, replicas)
-    if (!g_strv_contains(ONE_OF("Launcher", "Worker"), role))
-        return rw_fail(error, RW_ERROR_INVALID, REPLICAS "%s: not Launcher or Worker", role);
+    RW_EACH_KEY (role, replicas)
+        if (!g_strv_contains(ONE_OF("Launcher", "Worker"), role))
+            return rw_fail(error, RW_ERROR_INVALID, REPLICAS "%s: not Launcher or Worker", role);
     if (spec->launcher == NULL)
         return rw_fail(error, RW_ERROR_INVALID, REPLICAS "Launcher: required");
     if (!check_replica(spec->launcher, REPLICAS "Launcher.", 1, error))
@@ -133,8 +133,7 @@ bool rw_spec_read_options(const json_t *object, const json_t *pod, Rw__Request *
 {
     name_app(request, pod);
     json_t *annotations = RW_AT(object, "metadata", "annotations");
-    RW_EACH_KEY(key, annotations)
-    {
+    RW_EACH_KEY (key, annotations) {
         const char *name = without_prefix(key);
         if (name != NULL && is_option(name) &&
             !rw_request_set_option(request, name, RW_TEXT_AT(annotations, key), error))
@@ -173,8 +172,7 @@ static bool read_own_annotation(RwSpec *spec, const char *name, const char *text
 static bool read_annotations(RwSpec *spec, GError **error)
 {
     json_t *annotations = RW_AT(spec->object, "metadata", "annotations");
-    RW_EACH_KEY(key, annotations)
-    {
+    RW_EACH_KEY (key, annotations) {
         const char *name = without_prefix(key);
         if (name != NULL && !read_own_annotation(spec, name, RW_TEXT_AT(annotations, key), error))
             return rw_fail_within(error, "metadata.annotations[%s]: ", key);

@@ -72,8 +72,8 @@ void rw_status_finish(json_t *mpijob, const char *reason, const char *message)
     stamp(mpijob, "completionTime");
 
     json_t *replicas = RW_AT(mpijob, "status", "replicaStatuses");
-    RW_EACH_KEY(role, replicas)
-    json_object_del(RW_AT(replicas, role), "active");
+    RW_EACH_KEY (role, replicas)
+        json_object_del(RW_AT(replicas, role), "active");
 }
 
 static void count(json_t *counts, const char *field, int64_t more)

@@ -124,11 +124,11 @@ static void refresh_node(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
         g_autoptr(json_t) taken = is_ours(pod, node) ? NULL : rw_amounts_of_pod(pod, "requests");
         rw_amounts_add(left, taken, -1);
     }
-    RW_EACH_KEY(name, stock->names)
-    if ((rw_amount(left, name) > 0 || rw_node_find_offer(node, name) >= 0) &&
-        !rw_node_offer(node, name, rw_amount(left, name)))
-        g_warning("node %s: cannot offer %s beside %d other resources", node->name, name,
-                  RW_MAX_NAMED);
+    RW_EACH_KEY (name, stock->names)
+        if ((rw_amount(left, name) > 0 || rw_node_find_offer(node, name) >= 0) &&
+            !rw_node_offer(node, name, rw_amount(left, name)))
+            g_warning("node %s: cannot offer %s beside %d other resources", node->name, name,
+                      RW_MAX_NAMED);
 
     node->zone = interned_label(object, "topology.kubernetes.io/zone") ?: node->zone;
     node->network_switch = interned_label(object, RW_PREFIX "switch");
@@ -166,13 +166,11 @@ static void refresh_interests(RwStock *stock, const GPtrArray *interests)
 
 static bool forgive(RwInterest *interest, double now)
 {
-    const char *node;
-    json_t *until;
-    void *next;
     size_t before = json_object_size(interest->shunned);
-    json_object_foreach_safe(interest->shunned, next, node,
-                             until) if (json_number_value(until) <= now)
-        json_object_del(interest->shunned, node);
+    g_autoptr(json_t) all = before > 0 ? json_copy(interest->shunned) : NULL;
+    RW_EACH_KEY (node, all)
+        if (json_number_value(RW_AT(all, node)) <= now)
+            json_object_del(interest->shunned, node);
     return json_object_size(interest->shunned) < before;
 }
 

@@ -98,7 +98,7 @@ bool rw_work_has_waited(RwWork *work, double *since, double seconds)
 /* The waits are uneven, so that two jobs that tripped over each other do not do so again. */
 void rw_work_stumble(RwWork *work, const char *reason, const char *message)
 {
-    if (work->leaving || rw_now() < work->retry_time)
+    if (work->leaving || (rw_now() < work->retry_time && !rw_work_holds_cores(work)))
         return;
     double seconds = MIN(FIRST_RETRY_SECONDS * exp2(work->strikes++), LONGEST_RETRY_SECONDS);
     rw_remark_set(&work->trouble, reason, message);

@@ -28,8 +28,8 @@ void test_offer(RwCore *core, const char *more)
     RW_EACH (RwNode, node, rw_core_cluster(core)->nodes) {
         rw_node_offer(node, "cpu", 1000 * node->capacity.cores * node->threads_per_core);
         rw_node_offer(node, "pods", 110);
-        RW_EACH_KEY(name, amounts)
-        rw_node_offer(node, name, rw_amount(amounts, name));
+        RW_EACH_KEY (name, amounts)
+            rw_node_offer(node, name, rw_amount(amounts, name));
     }
 }
 
