@@ -1,7 +1,7 @@
 #include "coordinator/kube/binding.h"
 
 #include "common/file.h"
-#include "common/kube/object.h"
+#include "coordinator/kube/pod.h"
 
 #define VOLUME "rankwise"
 #define FOLDER "/.rankwise"
@@ -24,23 +24,9 @@ json_t *rw_binding_shim_new(const char *shim_path, GError **error)
                      "shim", encoded);
 }
 
-/* The member, which is made by `make` if it is missing or null. */
-static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
-{
-    json_t *value = json_object_get(object, key);
-    if (value == NULL || json_is_null(value))
-        json_object_set_new(object, key, value = make());
-    return value;
-}
-
 static void append(json_t *object, const char *key, json_t *item)
 {
-    json_array_append_new(member(object, key, json_array), item);
-}
-
-static json_t *main_container(json_t *pod)
-{
-    return json_array_get(RW_AT(pod, "spec", "containers"), 0);
+    json_array_append_new(rw_json_array_in(object, key), item);
 }
 
 static RwCpuSet *cpus_of(const Rw__Binding *binding)
@@ -103,7 +89,7 @@ static void annotate(json_t *pod, const RwPodPlan *plan)
     RW_EACH_FIELD (Rw__Binding, binding, plan, bindings)
         g_string_append_printf(map, "%u %s %s\n", binding->rank, binding->cpus, binding->mems);
     g_autofree char *topology = plan->n_bindings > 0 ? describe_topology(plan) : NULL;
-    json_t *annotations = member(member(pod, "metadata", json_object), "annotations", json_object);
+    json_t *annotations = rw_json_object_in(rw_json_object_in(pod, "metadata"), "annotations");
     json_object_set_new(annotations, MAP_ANNOTATION, json_string(map->str));
     json_object_set_new(annotations, TOPOLOGY_ANNOTATION, json_string(topology ?: ""));
 }
@@ -135,23 +121,19 @@ void rw_binding_add_to_worker(json_t *pod, const RwJobBinding *job, const RwPodP
 {
     annotate(pod, plan);
     append(RW_AT(pod, "spec"), "volumes", make_volume(job));
-    append(main_container(pod), "volumeMounts",
+    append(rw_pod_main(pod), "volumeMounts",
            json_pack("{ss ss sb}", "name", VOLUME, "mountPath", FOLDER, "readOnly", true));
 }
 
-/* A variable that the user has set stays as it is. Takes `value`. */
-static void offer_variable(json_t *container, const char *name, const char *key, json_t *value)
+static void offer_field(json_t *pod, const char *name, json_t *source)
 {
-    g_autoptr(json_t) variable = json_pack("{ss so}", "name", name, key, value);
-    RW_EACH_JSON (present, RW_AT(container, "env"))
-        if (g_str_equal(RW_TEXT_AT(present, "name"), name))
-            return;
-    append(container, "env", g_steal_pointer(&variable));
+    rw_pod_offer_variable(pod,
+                          json_pack("{ss s{so}}", "name", name, "valueFrom", "fieldRef", source));
 }
 
 /* MPICH has no hook before a rank, and binds from the host file instead. Only the launcher
  * knows the workers' addresses, so no worker may start another. */
-static void add_hooks(json_t *container, const char *implementation)
+static void add_hooks(json_t *pod, const char *implementation)
 {
     static const struct {
         const char *implementation, *name, *value;
@@ -172,7 +154,8 @@ static void add_hooks(json_t *container, const char *implementation)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
         if (g_str_equal(hooks[i].implementation, implementation))
-            offer_variable(container, hooks[i].name, "value", json_string(hooks[i].value));
+            rw_pod_offer_variable(
+                pod, json_pack("{ss ss}", "name", hooks[i].name, "value", hooks[i].value));
 }
 
 /* A twin of the launcher, so that it has the same ssh and keys, and asks for no more room. */
@@ -189,7 +172,7 @@ static json_t *make_init_container(const json_t *launcher, json_t *command)
 /* An image's own entry point is unknown here, so it cannot be wrapped. */
 static void hold_back(json_t *pod, const RwJobBinding *job)
 {
-    json_t *container = main_container(pod), *own = RW_AT(container, "command");
+    json_t *container = rw_pod_main(pod), *own = RW_AT(container, "command");
     json_t *command =
         json_pack("[ssos]", SHIM, "launch", json_sprintf("%u", job->start_seconds), job->hostfile);
     if (json_array_size(own) > 0) {
@@ -203,12 +186,10 @@ static void hold_back(json_t *pod, const RwJobBinding *job)
 void rw_binding_add_to_launcher(json_t *pod, const RwJobBinding *job, const RwPodPlan *plan)
 {
     rw_binding_add_to_worker(pod, job, plan);
-    add_hooks(main_container(pod), job->implementation);
-    offer_variable(main_container(pod), "RANKWISE_POD_IP", "valueFrom",
-                   json_pack("{s{ss}}", "fieldRef", "fieldPath", "status.podIP"));
+    add_hooks(pod, job->implementation);
+    offer_field(pod, "RANKWISE_POD_IP", json_pack("{ss}", "fieldPath", "status.podIP"));
     if (plan->n_bindings > 0 && g_str_equal(job->implementation, "OpenMPI"))
-        offer_variable(main_container(pod), "HWLOC_SYNTHETIC", "valueFrom",
-                       json_pack("{so}", "fieldRef", annotation_source(TOPOLOGY_ANNOTATION)));
+        offer_field(pod, "HWLOC_SYNTHETIC", annotation_source(TOPOLOGY_ANNOTATION));
     if (job->start_seconds > 0)
         hold_back(pod, job);
 }

@@ -36,6 +36,14 @@ json_t *rw_pod_main_status(const json_t *pod)
                         RW_TEXT_AT(rw_pod_main(pod), "name"));
 }
 
+void rw_pod_offer_variable(json_t *pod, json_t *variable)
+{
+    json_t *variables = rw_json_array_in(rw_pod_main(pod), "env");
+    if (rw_json_find(variables, "name", RW_TEXT_AT(variable, "name")) == NULL)
+        json_array_append(variables, variable);
+    json_decref(variable);
+}
+
 json_t *rw_pod_terms(const json_t *pod, const char *affinity)
 {
     json_t *terms = RW_AT(pod, "spec", "affinity", affinity, RW_REQUIRED);

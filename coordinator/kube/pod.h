@@ -16,6 +16,10 @@ const char *rw_pod_node(const json_t *pod);
 json_t *rw_pod_main(const json_t *pod);
 json_t *rw_pod_main_status(const json_t *pod);
 
+/* Adds an entry, which it takes, to that container's `env`, unless the user has set the variable.
+ */
+void rw_pod_offer_variable(json_t *pod, json_t *variable);
+
 /* The required terms of "podAffinity" or "podAntiAffinity", or NULL. */
 json_t *rw_pod_terms(const json_t *pod, const char *affinity);
 

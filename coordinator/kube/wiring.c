@@ -7,12 +7,9 @@
 
 static const int64_t SHM_PER_RANK = 256 << 20, LEAST_SHM = 1 << 30;
 
-/* A variable that the user has set stays as it is. */
 static void offer_variable(json_t *pod, const char *name, const char *value)
 {
-    json_t *variables = rw_json_array_in(rw_pod_main(pod), "env");
-    if (rw_json_find(variables, "name", name) == NULL)
-        json_array_append_new(variables, json_pack("{ss ss}", "name", name, "value", value));
+    rw_pod_offer_variable(pod, json_pack("{ss ss}", "name", name, "value", value));
 }
 
 /* Takes the source. */
