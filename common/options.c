@@ -122,11 +122,26 @@ static bool parse_recording(Rw__Request *request, const char *text, GError **err
                          (int *)&request->record_traffic, error);
 }
 
+static bool parse_resizable(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_enum_parse(&rw__request__resizable__descriptor, text, (int *)&request->resizable,
+                         error);
+}
+
+static bool parse_deadline(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_duration(text, &request->resize_deadline, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
     {"prefer", 0, "N", "The size that you would have picked; --time refers to it", parse_prefer},
     {"sizes", 0, "RULE", "pow2, square, multiple:K, or a list such as 4,9,16", parse_sizes},
+    {"resizable", 0, "restart|memory", "How the job can change its size while it runs",
+     parse_resizable},
+    {"resize-deadline", 0, "TIME", "How long it has to take up a new size (default: 60s)",
+     parse_deadline},
     {"time", 't', "TIME", "End the job after this long, such as 90m (default: no limit)",
      parse_time},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/core/admit.h"
+#include "coordinator/core/resize.h"
 #include "coordinator/engine/summary.h"
 
 static RwJob *find_waiting(RwAdmin *admin, const char *id, GError **error)
@@ -27,7 +28,9 @@ static void *set_held(RwAdmin *admin, RwCall *call, bool held, GError **error)
 {
     const Rw__JobRef *asked = call->request;
     RwCore *core = rw_engine_core(admin->engine);
-    RwJob *job = held ? find_waiting(admin, asked->id, error) : rw_core_find(core, asked->id);
+    RwJob *job = rw_core_find(core, asked->id);
+    if (held && (job == NULL || rw_job_request(job)->resizable == RW__REQUEST__RESIZABLE__NO))
+        job = find_waiting(admin, asked->id, error);
     if (job != NULL)
         rw_core_hold(core, job, held, rw_now());
     return job != NULL || !held ? commit(call, asked->id) : NULL;
@@ -51,6 +54,33 @@ void *rw_method_set_priority(RwAdmin *admin, RwCall *call, GError **error)
     if (job == NULL)
         return NULL;
     rw_core_prioritize(rw_engine_core(admin->engine), job, asked->priority, rw_now());
+    return commit(call, asked->id);
+}
+
+static bool offer_size(RwCore *core, RwJob *job, uint32_t ranks, GError **error)
+{
+    if (job == NULL)
+        return rw_fail(error, RW_ERROR_REFUSED, "it has ended");
+    if (job->record->offer != NULL && job->record->offer->ranks == ranks)
+        return true;
+    return ranks == job->record->ranks
+               ? rw_resize_check(job, error)
+               : rw_core_offer_resize(core, job, ranks, NULL, "asked for", rw_now(), error);
+}
+
+void *rw_method_resize_job(RwAdmin *admin, RwCall *call, GError **error)
+{
+    const Rw__ResizeJobRequest *asked = call->request;
+    RwCore *core = rw_engine_core(admin->engine);
+    RwJob *job = rw_core_find(core, asked->id);
+    rw_auto Rw__Job *known = rw_engine_describe(admin->engine, asked->id, error);
+    if (known == NULL)
+        return NULL;
+    if (!offer_size(core, job, asked->ranks, error)) {
+        g_prefix_error(error, "cannot resize job %s: ", asked->id);
+        return NULL;
+    }
+    rw_core_hold(core, job, true, rw_now());
     return commit(call, asked->id);
 }
 

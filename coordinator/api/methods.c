@@ -74,7 +74,8 @@ static void *wait_job(RwAdmin *admin, RwCall *call, GError **error)
     const Rw__WaitJobRequest *asked = call->request;
     const RwJob *job = rw_core_find(core_of(admin), asked->id);
     if (job == NULL || call->timed_out || rw_job_has_ended(job->record) ||
-        (asked->until_started && job->record->state == RW__JOB__STATE__RUNNING))
+        (asked->until_started && job->record->state == RW__JOB__STATE__RUNNING) ||
+        (asked->until_resized && job->record->offer == NULL))
         return rw_engine_describe(admin->engine, asked->id, error);
     double seconds = asked->timeout_seconds > 0 ? asked->timeout_seconds : LONGEST_WAIT_SECONDS;
     return rw_call_park(call, wait_job, MIN(seconds, LONGEST_WAIT_SECONDS));
@@ -203,6 +204,7 @@ const RwMethod rw_admin_methods[] = {
     {"HoldJob", "POST", "/v1/jobs/{id}/hold", rw_method_hold_job},
     {"ReleaseJob", "POST", "/v1/jobs/{id}/release", rw_method_release_job},
     {"SetPriority", "POST", "/v1/jobs/{id}/priority", rw_method_set_priority},
+    {"ResizeJob", "POST", "/v1/jobs/{id}/resize", rw_method_resize_job},
     {"ReadLog", "GET", "/v1/jobs/{id}/log", read_log},
     {"ListJobEvents", "GET", "/v1/jobs/{id}/events", rw_method_list_job_events},
     {"Watch", "GET", "/v1/watch", rw_method_watch},

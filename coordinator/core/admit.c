@@ -11,6 +11,7 @@ enum {
     MAX_RULE_BYTES = 4096,
 };
 static const double MAX_TIME_LIMIT = 10 * 365 * 86400.0;
+static const double MAX_RESIZE_DEADLINE = 86400;
 
 static bool check_length(const char *field, const char *text, size_t most, GError **error)
 {
@@ -41,6 +42,8 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "cores_per_rank: over %d", RW_MAX_CORES_PER_RANK);
     if (request->memory_per_rank >= RW_PLENTY)
         return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
+    if (!(request->resize_deadline >= 0 && request->resize_deadline <= MAX_RESIZE_DEADLINE))
+        return rw_fail(error, RW_ERROR_INVALID, "resize_deadline: not between 0 and a day");
     if (request->pods != NULL && request->pods->worker == NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods.worker: missing");
     return rw_admit_priority(request->priority, error) &&

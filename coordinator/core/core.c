@@ -6,6 +6,7 @@
 #include "coordinator/core/place/company.h"
 #include "coordinator/core/place/habits.h"
 #include "coordinator/core/policy.h"
+#include "coordinator/core/resize.h"
 
 struct RwCore {
     RwCluster *cluster;
@@ -163,6 +164,7 @@ char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now)
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
 {
     Rw__Job *shown = rw_record_publish(job->record);
+    shown->progress = job->progress.done;
     if (rw_job_is_in_line(job))
         RW_REPLACE(shown->decision,
                    rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
@@ -286,8 +288,11 @@ void rw_core_hold(RwCore *core, RwJob *job, bool held, double now)
 {
     Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
     Rw__JobEvent__Released release = RW__JOB_EVENT__RELEASED__INIT;
-    if (job->record->state == RW__JOB__STATE__QUEUED && job->record->held != held)
-        move(core, job, held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release), now);
+    Rw__JobEvent event = held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release);
+    bool queued = job->record->state == RW__JOB__STATE__QUEUED;
+    if (!rw_job_has_ended(job->record) &&
+        (queued ? job->record->held : job->record->size_held) != held)
+        move(core, job, event, now);
 }
 
 void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
@@ -307,6 +312,46 @@ void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
         end_cancelled(core, job, now);
     else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
         move(core, job, EVENT(REQUEUED, requeued, &requeued), now);
+}
+
+bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32_t *rooms,
+                          const char *reason, double now, GError **error)
+{
+    rw_auto Rw__Allocation *allocation = rw_resize_place(job, ranks, core->cluster, rooms, error);
+    Rw__JobEvent__ResizeOffered offered = RW__JOB_EVENT__RESIZE_OFFERED__INIT;
+    offered.allocation = allocation;
+    offered.reason = (char *)reason;
+    if (allocation != NULL)
+        move(core, job, EVENT(RESIZE_OFFERED, resize_offered, &offered), now);
+    return allocation != NULL;
+}
+
+void rw_core_confirm_resize(RwCore *core, RwJob *job, double pause_seconds, double now)
+{
+    Rw__JobEvent__Resized resized = RW__JOB_EVENT__RESIZED__INIT;
+    resized.pause_seconds = pause_seconds;
+    if (job->record->offer == NULL)
+        return;
+    job->first_progress = (RwMilestone){0};
+    move(core, job, EVENT(RESIZED, resized, &resized), now);
+}
+
+void rw_core_abandon_resize(RwCore *core, RwJob *job, const char *reason, double now)
+{
+    Rw__JobEvent__ResizeAbandoned abandoned = RW__JOB_EVENT__RESIZE_ABANDONED__INIT;
+    abandoned.reason = (char *)reason;
+    if (job->record->offer != NULL)
+        move(core, job, EVENT(RESIZE_ABANDONED, resize_abandoned, &abandoned), now);
+}
+
+void rw_core_progress(RwCore *core, RwJob *job, double done, double now)
+{
+    if (job->record->state != RW__JOB__STATE__RUNNING || now <= job->progress.time)
+        return;
+    job->progress = (RwMilestone){done, now};
+    if (job->first_progress.time == 0)
+        job->first_progress = job->progress;
+    rw_cluster_expect(core->cluster, job, now + rw_job_seconds_left(job, now));
 }
 
 static void note_profile(RwCore *core, Rw__Profile *profile)
@@ -360,7 +405,8 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
         return;
     rw_company_part(job, core->cluster, now);
     move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
-    if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->ranks > 0)
+    /* A run at several sizes says nothing of any one. */
+    if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations == 1)
         learn(core, job, outcome);
 }
 

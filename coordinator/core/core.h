@@ -72,8 +72,19 @@ void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double 
 /* Has the node's assignment sent again, though its jobs are the same. */
 void rw_core_touch_node(RwCore *core, RwNode *node);
 
-/* These two do nothing unless the job is queued. The priority must have been admitted. */
+/* Claims what a grow needs at once, and frees nothing. `rooms` is as for rw_resize_place. */
+bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32_t *rooms,
+                          const char *reason, double now, GError **error);
+/* The job's answer, once it has let go of the cores that it is not to keep. Both do nothing unless
+ * an offer is open. */
+void rw_core_confirm_resize(RwCore *core, RwJob *job, double pause_seconds, double now);
+void rw_core_abandon_resize(RwCore *core, RwJob *job, const char *reason, double now);
+/* The job had done this fraction of its work at that time. Not stored; reports may repeat. */
+void rw_core_progress(RwCore *core, RwJob *job, double done, double now);
+
+/* Keeps a queued job from starting, and any other from being resized by the scheduler. */
 void rw_core_hold(RwCore *core, RwJob *job, bool held, double now);
+/* Does nothing unless the job is queued. The priority must have been admitted. */
 void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now);
 
 /* Starts what should start. Call it after changes, and now and then while jobs wait. */

@@ -29,6 +29,11 @@ typedef struct {
     double work;   /* in core-seconds, likewise */
 } RwTicket;
 
+/* The fraction of its work that a job said it had done at some time. */
+typedef struct {
+    double done, time;
+} RwMilestone;
+
 typedef struct RwJob {
     uint64_t serial; /* the ID, as a number */
     Rw__Job *record;
@@ -48,6 +53,9 @@ typedef struct RwJob {
     double charged_until; /* its owner has paid for its cores until then */
     bool trial;           /* its size was chosen to learn from */
 
+    RwMilestone progress;       /* the latest; zeroes if it has never said */
+    RwMilestone first_progress; /* the first since its size last changed; likewise */
+
     char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
     uint32_t yielded;       /* how often it has let a better neighbour go first */
     Rw__Encounter *company; /* who has shared its memory bandwidth so far, or NULL */
@@ -63,9 +71,10 @@ static inline const Rw__Request *rw_job_request(const RwJob *job)
     return job->record->request;
 }
 
+/* All that it holds, which during a resize is the larger of its two allocations. */
 static inline const Rw__Allocation *rw_job_allocation(const RwJob *job)
 {
-    return rw_record_allocation(job->record);
+    return rw_record_holding(job->record);
 }
 
 static inline bool rw_job_is_in_line(const RwJob *job)
@@ -80,7 +89,8 @@ static inline int64_t rw_job_cores(const RwJob *job, uint32_t ranks)
 
 static inline int64_t rw_job_held_cores(const RwJob *job)
 {
-    return rw_job_cores(job, job->record->ranks);
+    const Rw__Allocation *allocation = rw_job_allocation(job);
+    return allocation != NULL ? rw_job_cores(job, allocation->ranks) : 0;
 }
 
 /* The smallest size worth weighing. */

@@ -1,6 +1,7 @@
 #include "coordinator/core/record.h"
 
 #include "common/error.h"
+#include "common/resize.h"
 
 static bool can_follow(const Rw__Job *record, const Rw__JobEvent *event)
 {
@@ -14,8 +15,15 @@ static bool can_follow(const Rw__Job *record, const Rw__JobEvent *event)
         return record->state == RW__JOB__STATE__STARTING;
     case RW__JOB_EVENT__KIND_HELD:
     case RW__JOB_EVENT__KIND_RELEASED:
+        return !rw_job_has_ended(record);
     case RW__JOB_EVENT__KIND_PRIORITIZED:
         return record->state == RW__JOB__STATE__QUEUED;
+    case RW__JOB_EVENT__KIND_RESIZE_OFFERED:
+        return record->state == RW__JOB__STATE__RUNNING && record->offer == NULL &&
+               event->resize_offered->allocation != NULL;
+    case RW__JOB_EVENT__KIND_RESIZED:
+    case RW__JOB_EVENT__KIND_RESIZE_ABANDONED:
+        return record->offer != NULL;
     case RW__JOB_EVENT__KIND_REQUEUED:
     case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
     case RW__JOB_EVENT__KIND_ENDED:
@@ -46,10 +54,44 @@ static void allocate(Rw__Job *record, const Rw__JobEvent__Allocated *allocated)
     record->attempt++;
 }
 
+static void offer_resize(Rw__Job *record, const Rw__JobEvent__ResizeOffered *offered, double time)
+{
+    Rw__Resize *resize = RW_NEW(resize);
+    resize->from_ranks = record->ranks;
+    resize->to_ranks = offered->allocation->ranks;
+    resize->offer_time = time;
+    rw_set_string(&resize->reason, offered->reason);
+    RW_APPEND(record, resizes, resize);
+    record->offer = rw_message_copy(offered->allocation);
+}
+
+static void confirm_resize(Rw__Job *record, double pause, double time)
+{
+    Rw__Resize *resize = record->resizes[record->n_resizes - 1];
+    resize->end_time = time;
+    resize->pause_seconds = pause;
+    record->time_limit =
+        rw_limit_after_resize(record->time_limit, time - record->start_time, pause,
+                              rw_record_allocation(record)->time_limit, record->offer->time_limit);
+    record->ranks = record->offer->ranks;
+    RW_APPEND(record, allocations, g_steal_pointer(&record->offer));
+}
+
+static void abandon_resize(Rw__Job *record, const char *reason, double time)
+{
+    Rw__Resize *resize = record->resizes[record->n_resizes - 1];
+    resize->end_time = time;
+    rw_set_string(&resize->refusal, reason);
+    rw_message_clear(&record->offer);
+}
+
 static void requeue(Rw__Job *record, const char *reason)
 {
     while (record->n_allocations > 0)
         rw_message_free(record->allocations[--record->n_allocations]);
+    while (record->n_resizes > 0)
+        rw_message_free(record->resizes[--record->n_resizes]);
+    rw_message_clear(&record->offer);
     rw_message_clear(&record->decision);
     rw_set_string(&record->reason, reason);
     record->state = RW__JOB__STATE__QUEUED;
@@ -72,6 +114,8 @@ static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
         record->has_exit_code_case = RW__JOB__HAS_EXIT_CODE_EXIT_CODE;
         record->exit_code = outcome->exit_code;
     }
+    if (record->offer != NULL)
+        abandon_resize(record, "the job ended first", time);
     record->state = rw_outcome_state(outcome);
     rw_set_string(&record->reason, outcome->reason);
     record->cancelling = false;
@@ -103,10 +147,20 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
         break;
     case RW__JOB_EVENT__KIND_HELD:
     case RW__JOB_EVENT__KIND_RELEASED:
-        record->held = event->kind_case == RW__JOB_EVENT__KIND_HELD;
+        *(record->state == RW__JOB__STATE__QUEUED ? &record->held : &record->size_held) =
+            event->kind_case == RW__JOB_EVENT__KIND_HELD;
         break;
     case RW__JOB_EVENT__KIND_PRIORITIZED:
         record->request->priority = event->prioritized->priority;
+        break;
+    case RW__JOB_EVENT__KIND_RESIZE_OFFERED:
+        offer_resize(record, event->resize_offered, event->time);
+        break;
+    case RW__JOB_EVENT__KIND_RESIZED:
+        confirm_resize(record, event->resized->pause_seconds, event->time);
+        break;
+    case RW__JOB_EVENT__KIND_RESIZE_ABANDONED:
+        abandon_resize(record, event->resize_abandoned->reason, event->time);
         break;
     default:
         end(record, event->ended, event->time);
@@ -117,6 +171,12 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
 const Rw__Allocation *rw_record_allocation(const Rw__Job *record)
 {
     return record->n_allocations > 0 ? record->allocations[record->n_allocations - 1] : NULL;
+}
+
+const Rw__Allocation *rw_record_holding(const Rw__Job *record)
+{
+    bool growing = record->offer != NULL && record->offer->ranks > record->ranks;
+    return growing ? record->offer : rw_record_allocation(record);
 }
 
 int rw_binding_compare(const void *a, const void *b)
@@ -144,6 +204,7 @@ Rw__Job *rw_record_publish(const Rw__Job *record)
     request.traffic = NULL;
     shown.request = &request;
     shown.n_allocations = 0;
+    shown.offer = NULL;
     if (record->command != NULL) {
         command = *record->command;
         command.n_environment = 0;

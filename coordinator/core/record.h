@@ -11,6 +11,8 @@ Rw__Job__State rw_outcome_state(const Rw__Outcome *outcome);
 
 /* The newest allocation, kept after the job ends. NULL while it is queued. */
 const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
+/* The same, or while the job is being grown, the offer. */
+const Rw__Allocation *rw_record_holding(const Rw__Job *record);
 
 /* A copy that is fit for a reply: with its placement, and without its environment. */
 Rw__Job *rw_record_publish(const Rw__Job *record);

@@ -39,6 +39,8 @@ Rw__Task__Recording rw_recording_choose(const RwJob *job, const RwCluster *clust
                                         const RwModel *model)
 {
     const Rw__Request *request = rw_job_request(job);
+    if (request->resizable != RW__REQUEST__RESIZABLE__NO) /* a matrix is for one size */
+        return RW__TASK__RECORDING__NO;
     if (request->record_traffic == RW__REQUEST__RECORD_TRAFFIC__ALWAYS)
         return RW__TASK__RECORDING__YES;
     const Rw__Profile *profile = rw_model_profile(model, request->app);

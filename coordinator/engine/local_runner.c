@@ -8,12 +8,14 @@
 #include "coordinator/engine/runner.h"
 
 enum {
-    CHUNK_BYTES = 1 << 20
+    CHUNK_BYTES = 1 << 20,
+    DEFAULT_DEADLINE_SECONDS = 60,
 };
 
 typedef struct {
     RwRunner runner;
     RwEngine *engine;
+    Rw__Task__Offer offer; /* lent to the task that was filled last */
 } LocalRunner;
 
 static bool prepare(RwRunner *runner G_GNUC_UNUSED, Rw__SubmitJobRequest *submission,
@@ -25,13 +27,40 @@ static bool prepare(RwRunner *runner G_GNUC_UNUSED, Rw__SubmitJobRequest *submis
     return true;
 }
 
+static Rw__Task__Offer offer_of(const Rw__Job *record)
+{
+    Rw__Task__Offer offer = RW__TASK__OFFER__INIT;
+    offer.number = record->n_resizes;
+    offer.ranks = record->offer->ranks;
+    offer.share = record->offer->shares[0];
+    offer.time_limit = record->offer->time_limit;
+    offer.deadline_seconds = record->request->resize_deadline ?: DEFAULT_DEADLINE_SECONDS;
+    return offer;
+}
+
 static void fill_task(RwRunner *runner, const RwJob *job, Rw__Task *task)
 {
-    RwCore *core = rw_engine_core(((LocalRunner *)runner)->engine);
+    LocalRunner *local = (LocalRunner *)runner;
+    RwCore *core = rw_engine_core(local->engine);
+    task->resizable = rw_job_request(job)->resizable;
+    if (job->record->offer != NULL) {
+        local->offer = offer_of(job->record);
+        task->offer = &local->offer;
+    }
     if (job->record->state != RW__JOB__STATE__STARTING)
         return;
     task->command = job->record->command;
     task->recording = rw_recording_choose(job, rw_core_cluster(core), rw_core_model(core));
+}
+
+static void take_answer(RwCore *core, RwJob *job, const Rw__TaskStatus__Answer *answer)
+{
+    if (answer == NULL || answer->number != job->record->n_resizes)
+        return;
+    if (*answer->refusal != '\0')
+        rw_core_abandon_resize(core, job, answer->refusal, answer->time);
+    else
+        rw_core_confirm_resize(core, job, answer->pause_seconds, answer->time);
 }
 
 static void task_reported(RwRunner *runner, RwJob *job, const RwNode *node G_GNUC_UNUSED,
@@ -40,6 +69,8 @@ static void task_reported(RwRunner *runner, RwJob *job, const RwNode *node G_GNU
     RwCore *core = rw_engine_core(((LocalRunner *)runner)->engine);
     if (status->start_time > 0)
         rw_core_started(core, job, status->start_time);
+    take_answer(core, job, status->answer);
+    rw_core_progress(core, job, status->progress, status->progress_time);
     if (status->phase == RW__TASK_STATUS__PHASE__ENDED && status->outcome != NULL)
         rw_core_ended(core, job, status->outcome, status->end_time);
 }

@@ -96,9 +96,33 @@ static Rw__JobSummary__Holding *summarize_share(const Rw__Share *share, const Rw
     return holding;
 }
 
+static Rw__JobSummary__Stretch *summarize_stretch(const Rw__Allocation *allocation, double end,
+                                                  const RwCluster *cluster)
+{
+    Rw__JobSummary__Stretch *stretch = RW_NEW(job_summary__stretch);
+    stretch->ranks = allocation->ranks;
+    stretch->end_time = end;
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares)
+        RW_APPEND(stretch, holdings, summarize_share(share, cluster));
+    return stretch;
+}
+
+static void add_stretches(Rw__JobSummary *shown, const Rw__Job *record, const RwCluster *cluster)
+{
+    static const size_t MOST = 32;
+    size_t index = 0;
+    RW_EACH_FIELD (Rw__Resize, resize, record, resizes) {
+        if (resize->end_time == 0 || *resize->refusal != '\0')
+            continue;
+        const Rw__Allocation *allocation = record->allocations[index++];
+        if (index + MOST >= record->n_allocations)
+            RW_APPEND(shown, stretches, summarize_stretch(allocation, resize->end_time, cluster));
+    }
+}
+
 Rw__JobSummary *rw_summarize_record(const Rw__Job *record, const RwCluster *cluster)
 {
-    const Rw__Allocation *allocation = rw_record_allocation(record);
+    const Rw__Allocation *allocation = rw_record_holding(record);
     Rw__JobSummary *shown = RW_NEW(job_summary);
     rw_set_string(&shown->id, record->id);
     rw_set_string(&shown->app, record->request->app);
@@ -116,6 +140,7 @@ Rw__JobSummary *rw_summarize_record(const Rw__Job *record, const RwCluster *clus
     shown->cancelling = record->cancelling;
     for (size_t i = 0; allocation != NULL && i < allocation->n_shares; i++)
         RW_APPEND(shown, holdings, summarize_share(allocation->shares[i], cluster));
+    add_stretches(shown, record, cluster);
     return shown;
 }
 

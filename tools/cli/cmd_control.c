@@ -44,7 +44,7 @@ static int hold(char **argv, GError **error)
 const RwCliCommand rw_command_hold = {
     .name = "hold",
     .operands = "ID...",
-    .summary = "Keep waiting jobs from starting",
+    .summary = "Keep waiting jobs from starting, and resizable ones at their size",
     .examples = "  rankwise hold 12 13\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
@@ -59,7 +59,7 @@ static int release(char **argv, GError **error)
 const RwCliCommand rw_command_release = {
     .name = "release",
     .operands = "ID...",
-    .summary = "Let held jobs start",
+    .summary = "Let held jobs start, or be resized",
     .examples = "  rankwise release 12 13\n",
     .least_operands = 1,
     .most_operands = INT_MAX,

@@ -7,7 +7,8 @@ extern const RwCliCommand rw_command_up, rw_command_down, rw_command_nodes, rw_c
 extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
 extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
 extern const RwCliCommand rw_command_top, rw_command_dashboard;
-extern const RwCliCommand rw_command_hold, rw_command_release, rw_command_priority;
+extern const RwCliCommand rw_command_hold, rw_command_release, rw_command_priority,
+    rw_command_resize;
 extern const RwCliCommand rw_command_drain, rw_command_resume;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
 extern const RwCliCommand rw_command_simulate, rw_command_forecast, rw_command_rerun,

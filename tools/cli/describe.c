@@ -30,6 +30,37 @@ static void print_options(const Rw__Decision *decision)
     rw_table_print(table);
 }
 
+static void print_resizes(const Rw__Job *job)
+{
+    if (job->n_resizes == 0)
+        return;
+    RwTable *table = rw_table_new("AFTER\tRESIZE\tWHY\tRESULT");
+    RW_EACH_FIELD (Rw__Resize, resize, job, resizes) {
+        rw_table_add(table, "%s", rw_duration_text(resize->offer_time - job->start_time).text);
+        rw_table_add(table, "%u to %u", resize->from_ranks, resize->to_ranks);
+        rw_table_add(table, "%s", resize->reason);
+        if (resize->end_time == 0)
+            rw_table_add(table, "under way");
+        else if (*resize->refusal != '\0')
+            rw_table_add(table, "not done: %s", resize->refusal);
+        else
+            rw_table_add(table, "paused for %s", rw_duration_text(resize->pause_seconds).text);
+    }
+    putchar('\n');
+    rw_table_print(table);
+}
+
+static void add_resizing(RwTable *facts, const Rw__Job *job)
+{
+    Rw__Request__Resizable way = job->request->resizable;
+    if (way != RW__REQUEST__RESIZABLE__NO)
+        rw_table_add_fact(facts, "Resizable", "%s%s",
+                          way == RW__REQUEST__RESIZABLE__MEMORY ? "in memory" : "by restart",
+                          job->size_held ? ", but held at its size" : "");
+    if (job->progress > 0)
+        rw_table_add_fact(facts, "Progress", "%.0f%%", 100 * job->progress);
+}
+
 static void print_placement(Rw__Binding **placement, size_t count)
 {
     if (count == 0)
@@ -85,9 +116,11 @@ void rw_describe_job(const Rw__Job *job)
         rw_table_add_fact(facts, "Directory", "%s", directory);
     }
     add_times(facts, job);
+    add_resizing(facts, job);
     add_decision(facts, job->decision);
     rw_table_print(facts);
     print_options(job->decision);
+    print_resizes(job);
     print_placement(job->placement, job->n_placement);
 }
 
