@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import signal
 import statistics
 import tempfile
 import time
@@ -130,6 +131,7 @@ def main():
     parser.add_argument("--shots", type=int, default=5)
     parser.add_argument("--width", type=int, default=1000)
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the test bed is stopped
     settings = {"TESTBED_KUBELET_CONFIG": "maxPods: 200"}
     with tempfile.TemporaryDirectory() as state, Cluster(
         TESTBED_STATE=f"{state}/bed", **settings
