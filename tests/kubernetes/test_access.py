@@ -87,6 +87,7 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
 
     job = editor.json("show", "held")
     assert [item["id"] for item in viewer.json("jobs")] == [job["id"]]
+    assert f"{space.name}/held" in viewer("jobs").stdout
     assert viewer.json("jobs", "--namespace", "default") == []
     assert report["host"] in viewer("logs", job["id"]).stdout
     assert "may not delete mpijobs" in viewer.refusal("cancel", "held")

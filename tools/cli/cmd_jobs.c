@@ -7,10 +7,13 @@
 #include "tools/cli/describe.h"
 #include "tools/cli/print.h"
 
-static void add_row(RwTable *table, const Rw__Job *job, bool with_batch)
+static void add_row(RwTable *table, const Rw__Job *job, bool with_name, bool with_batch)
 {
     const Rw__Request *request = job->request;
+    g_autofree char *name = rw_job_cluster_name(job);
     rw_table_add(table, "%s", job->id);
+    if (with_name)
+        rw_table_add(table, "%s", name ?: "");
     rw_table_add(table, "%s", rw_enum_name(&rw__job__state__descriptor, job->state));
     rw_table_add(table, "%s", request->app);
     if (with_batch && rw_array_is_member(request))
@@ -30,10 +33,13 @@ static void print_jobs(const GPtrArray *jobs)
     bool with_batch = false;
     RW_EACH (Rw__Job, job, jobs)
         with_batch = with_batch || *job->request->batch != '\0';
-    RwTable *table = rw_table_new(with_batch ? "ID\tSTATE\tAPP\tBATCH\tRANKS\tTIME\tREASON"
-                                             : "ID\tSTATE\tAPP\tRANKS\tTIME\tREASON");
+    bool with_name = g_getenv(RW_RELAY_VARIABLE) != NULL;
+    g_autofree char *header =
+        g_strconcat("ID", with_name ? "\tNAME" : "", "\tSTATE\tAPP", with_batch ? "\tBATCH" : "",
+                    "\tRANKS\tTIME\tREASON", NULL);
+    RwTable *table = rw_table_new(header);
     RW_EACH (Rw__Job, job, jobs)
-        add_row(table, job, with_batch);
+        add_row(table, job, with_name, with_batch);
     rw_table_print(table);
 }
 

@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/command.h"
 #include "common/units.h"
+#include "tools/cli/client.h"
 #include "tools/cli/print.h"
 
 static void add_decision(RwTable *facts, const Rw__Decision *decision)
@@ -94,10 +95,19 @@ static void add_times(RwTable *facts, const Rw__Job *job)
         rw_table_add_fact(facts, "Time limit", "%s", rw_duration_text(job->time_limit).text);
 }
 
+char *rw_job_cluster_name(const Rw__Job *job)
+{
+    g_auto(GStrv) key = g_strsplit(job->key, "/", 3);
+    bool named = g_getenv(RW_RELAY_VARIABLE) != NULL && g_strv_length(key) == 3;
+    return named ? g_strjoin("/", key[0], key[1], NULL) : NULL;
+}
+
 void rw_describe_job(const Rw__Job *job)
 {
+    g_autofree char *name = rw_job_cluster_name(job);
     RwTable *facts = rw_table_new(NULL);
     rw_table_add_fact(facts, "Job", "%s", job->id);
+    rw_table_add_fact(facts, "Name", "%s", name ?: "");
     rw_table_add_fact(facts, "State", "%s%s", rw_enum_name(&rw__job__state__descriptor, job->state),
                       job->cancelling ? ", being cancelled" : "");
     rw_table_add_fact(facts, "Reason", "%s", job->reason);

@@ -2,6 +2,9 @@
 #pragma once
 #include "common/message.h"
 
+/* Through kubectl: NAMESPACE/NAME of the MPIJob or the gang. Otherwise NULL. */
+char *rw_job_cluster_name(const Rw__Job *job);
+
 void rw_describe_job(const Rw__Job *job);
 void rw_describe_plan(const Rw__Plan *plan);
 

@@ -10,6 +10,10 @@
 #include "tools/kubectl/page.h"
 #include "tools/kubectl/relay.h"
 
+static const char PREFACE[] =
+    "kubectl rankwise runs the commands below on a cluster. Each takes --namespace, --context and\n"
+    "--kubeconfig, and an MPIJob's name for an ID. To submit a job, use kubectl apply.\n\n";
+
 typedef struct {
     const char *space, *context, *kubeconfig;
 } Flags;
@@ -49,7 +53,7 @@ static Flags take_flags(char **argv)
 
 static bool check_command(const char *command, GError **error)
 {
-    if (g_strv_contains((const char *[]){"run", "submit", NULL}, command))
+    if (g_strv_contains((const char *[]){"run", "submit", "rerun", "profile", NULL}, command))
         return rw_fail(error, RW_ERROR_INVALID,
                        "in a cluster, a job is an MPIJob: use kubectl apply");
     if (g_strv_contains((const char *[]){"up", "down", NULL}, command))
@@ -94,6 +98,8 @@ static bool wants_help(char **argv)
 static bool run(char **argv, GError **error)
 {
     Flags flags = take_flags(argv);
+    if (argv[1] == NULL || (argv[2] == NULL && strstr(argv[1], "help") != NULL))
+        rw_write_all(STDOUT_FILENO, PREFACE, strlen(PREFACE));
     if (wants_help(argv))
         return become_cli(argv, error);
     if (flags.kubeconfig != NULL)

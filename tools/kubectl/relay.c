@@ -94,8 +94,9 @@ static GBytes *pass_on(Relay *relay, const Rw__LocalCall *call, GError **error)
     if (owner != NULL && **owner == '\0')
         rw_set_string(owner, namespace_of(relay));
     g_autoptr(GBytes) reply = call_patiently(relay, call->method, request, expected, error);
-    if (reply != NULL && relay->space != NULL && method->output == &rw__job_list__descriptor)
-        return keep_namespace(reply, relay->space, error);
+    if (reply != NULL && method->input == &rw__list_jobs_request__descriptor &&
+        (relay->space != NULL || *((Rw__ListJobsRequest *)request)->batch != '\0'))
+        return keep_namespace(reply, namespace_of(relay), error);
     return g_steal_pointer(&reply);
 }
 

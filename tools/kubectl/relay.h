@@ -4,5 +4,5 @@
 
 /* Serves one connection, which it takes, until that closes. Jobs may be called by the names of
  * their MPIJobs. `space` is where those are, and limits lists to it; NULL means the context's
- * namespace, and lists from all. */
+ * namespace, and lists from all, but for those of a batch. */
 void rw_relay_serve(RwKube *kube, const char *space, int socket);
