@@ -121,3 +121,9 @@ def test_a_wrong_cluster_file_is_named_by_line_and_field(rankwise, cluster, mess
 def test_a_zone_without_nodes_is_pointed_out(rankwise):
     done = plan(rankwise, NODE + "    zone: east\nlatency_ms: [[east, wset, 60]]\n")
     assert "line 5: latency_ms: no node is in the zone 'wset'" in done.stderr
+
+
+def test_a_matrix_may_come_through_a_pipe(rankwise):
+    expected = plan(rankwise, NODE, sheet()).stdout
+    options = ["-n4", "--traffic", "/dev/stdin", "--cluster=site.yaml"]
+    assert rankwise("plan", *options, input=sheet()).stdout == expected

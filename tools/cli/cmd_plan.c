@@ -68,8 +68,23 @@ int rw_cli_go_offline(char **argv, GError **error)
     return RW_EXIT_FAILED;
 }
 
+/* Found without parsing, which would read a traffic matrix only for rankwise-offline to do so
+ * again. Options end at "--" or at the program; all but --json take a value. */
+static bool names_a_cluster(char **argv)
+{
+    for (argv++; *argv != NULL && **argv == '-' && !g_str_equal(*argv, "--"); argv++) {
+        if (g_str_equal(*argv, "--cluster") || g_str_has_prefix(*argv, "--cluster="))
+            return true;
+        bool complete = g_str_equal(*argv, "--json") || strpbrk(*argv, "=0123456789") != NULL;
+        argv += !complete && argv[1] != NULL;
+    }
+    return false;
+}
+
 static int plan(char **argv, GError **error)
 {
+    if (names_a_cluster(argv))
+        return rw_cli_go_offline(argv, error);
     g_auto(GStrv) untouched = g_strdupv(argv);
     g_auto(RwPlanArguments) arguments = {0};
     if (!rw_plan_arguments_parse(&arguments, argv, error))
