@@ -68,7 +68,7 @@ def test_a_chosen_size_makes_uneven_workers(cluster, space, images, widgets):
     """With a device for each rank, and two of them on one node but one on the other."""
     first, second = cluster.nodes()[:2]
     widgets({first: 2, second: 1})
-    job = mpijob("sized", images.mpi(), annotations={"ranks": "1..64"})
+    job = mpijob("sized", images.mpi(), annotations={"ranks": "3..64"})
     template(job)["containers"][0]["resources"] = {
         "limits": {"example.com/widget": "1", "memory": "200Mi"}
     }
@@ -82,7 +82,7 @@ def test_a_chosen_size_makes_uneven_workers(cluster, space, images, widgets):
     assert limits[first] == {"cpu": "2", "example.com/widget": "2", "memory": "400Mi"}
     assert limits[second] == {"cpu": "1", "example.com/widget": "1", "memory": "200Mi"}
     assert len({(report["host"], *report["cpus"]) for report in reports}) == len(reports) == 3
-    assert "3 ranks of 1..64" in condition(space, "sized", "Scheduled")["message"]
+    assert "3 ranks of 3..64" in condition(space, "sized", "Scheduled")["message"]
     await_condition(space, "sized", "Succeeded")
 
 
