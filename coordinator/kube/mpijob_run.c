@@ -5,8 +5,7 @@
 #include "coordinator/kube/writes.h"
 
 enum {
-    /* The Job controller makes about 20 pods a second, and tells of a refusal only in events. */
-    LAUNCHER_POD_SECONDS = 30
+    LAUNCHER_POD_SECONDS = 2 /* after which we ask why there is none */
 };
 
 static bool keep_secret(RwWork *work)
@@ -28,8 +27,9 @@ bool rw_mpijob_keep_supports(RwVisit *visit)
 }
 
 typedef struct {
-    uint32_t running, ready;
-    GString *addresses; /* NULL unless every worker has one */
+    uint32_t count, running, ready, addressed;
+    GString *addresses;
+    GArray *missing; /* of their indexes */
 } Workers;
 
 static void count_worker(Workers *workers, const json_t *pod)
@@ -37,25 +37,21 @@ static void count_worker(Workers *workers, const json_t *pod)
     const char *address = RW_TEXT_AT(pod, "status", "podIP");
     workers->running += rw_pod_is(pod, "Running");
     workers->ready += rw_object_condition(pod, "Ready", true) != NULL;
-    if (workers->addresses != NULL && *address != '\0')
-        g_string_append_printf(workers->addresses, "%s %s\n", RW_NAME_OF(pod), address);
-    else if (workers->addresses != NULL)
-        g_string_free(g_steal_pointer(&workers->addresses), TRUE);
+    workers->addressed += *address != '\0';
+    g_string_append_printf(workers->addresses, "%s %s\n", RW_NAME_OF(pod), address);
 }
 
-static Workers survey_workers(const RwVisit *visit, GArray *missing)
+static void survey_workers(Workers *workers, const RwWork *work)
 {
-    const RwWork *work = visit->work;
-    Workers workers = {.addresses = g_string_new(NULL)};
-    for (uint32_t i = 0; i < rw_render_count_workers(&visit->render); i++) {
+    for (uint32_t i = 0; i < workers->count; i++) {
         g_autofree char *name = rw_render_worker_name(work->spec, i);
         const json_t *pod = rw_mirror_get(work->desk->mirror, RW_MIRROR_PODS, work->space, name);
         bool is_ours = g_str_equal(RW_LABEL_OF(pod, RW_LABEL_MPIJOB), work->uid);
-        if (!is_ours && !rw_work_is_writing(work, RW_PODS, name))
-            g_array_append_val(missing, i);
-        count_worker(&workers, is_ours && !rw_object_is_dying(pod) ? pod : NULL);
+        if (is_ours && !rw_object_is_dying(pod))
+            count_worker(workers, pod);
+        else if (!is_ours && !rw_work_is_writing(work, RW_PODS, name))
+            g_array_append_val(workers->missing, i);
     }
-    return workers;
 }
 
 static bool is_idle(const json_t *launcher)
@@ -106,6 +102,28 @@ static void send_addresses(RwWork *work, const json_t *launcher, const char *add
         rw_work_patch(work, RW_PODS, launcher, patch);
 }
 
+static void on_events(json_t *reply, const GError *error G_GNUC_UNUSED, void *data)
+{
+    RwWork *work = data;
+    const json_t *refusal = json_array_get(RW_AT(reply, "items"), 0);
+    work->calls--;
+    rw_work_touch(work);
+    if (refusal != NULL && work->launcher_time > 0)
+        rw_work_stumble(work, "FailedCreate", RW_TEXT_AT(refusal, "message"));
+}
+
+/* The Job controller tells of a refused pod only in an event. */
+static void ask_why_no_pod(RwWork *work, const json_t *launcher)
+{
+    g_autofree char *events = rw_kube_path(RW_EVENTS, work->space, NULL);
+    g_autofree char *path =
+        g_strconcat(events, "?fieldSelector=reason%3DFailedCreate,involvedObject.uid%3D",
+                    RW_UID_OF(launcher), NULL);
+    work->launcher_time = rw_now();
+    work->calls++;
+    rw_kube_call(work->desk->kube, RW_KUBE_GET, path, NULL, on_events, work);
+}
+
 /* Returns whether a launcher's pod is running. */
 static bool tend_launcher(RwVisit *visit, const Workers *workers)
 {
@@ -116,13 +134,14 @@ static bool tend_launcher(RwVisit *visit, const Workers *workers)
             continue;
         any = true;
         running |= rw_pod_is(pod, "Running");
-        if (workers->addresses != NULL && rw_pod_is_live(pod))
+        if (workers->addressed == workers->count && rw_pod_is_live(pod))
             send_addresses(work, pod, workers->addresses->str);
     }
-    if (any || visit->launcher == NULL || work->job->record->state == RW__JOB__STATE__RUNNING)
+    if (any || visit->launcher == NULL || is_idle(visit->launcher) ||
+        work->job->record->state == RW__JOB__STATE__RUNNING)
         work->launcher_time = 0;
     else if (rw_work_has_waited(work, &work->launcher_time, LAUNCHER_POD_SECONDS))
-        rw_work_stumble(work, "FailedCreate", "the launcher's Job could not make its pod");
+        ask_why_no_pod(work, visit->launcher);
     return running;
 }
 
@@ -131,8 +150,9 @@ static void tend_pods(RwVisit *visit)
     RwWork *work = visit->work;
     uint32_t count = rw_render_count_workers(&visit->render);
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    Workers workers = survey_workers(visit, missing);
-    g_autoptr(GString) addresses = workers.addresses;
+    g_autoptr(GString) addresses = g_string_new(NULL);
+    Workers workers = {count, .addresses = addresses, .missing = missing};
+    survey_workers(&workers, work);
     make_pods(visit, missing,
               visit->launcher == NULL &&
                   (!work->spec->waits_for_workers || workers.ready == count));

@@ -222,7 +222,7 @@ static void survey_pod(const Survey *survey)
 
 uint32_t *rw_welcome(const RwRules *rules, const RwNeighbourhood *around)
 {
-    uint32_t *most = g_new(uint32_t, around->cluster->nodes->len);
+    uint32_t *most = g_new0(uint32_t, around->cluster->nodes->len);
     RW_EACH (RwNode, node, around->cluster->nodes)
         most[node->index] = UINT32_MAX;
     RW_EACH_JSON (pod, rules->pods)

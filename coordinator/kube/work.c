@@ -100,7 +100,7 @@ void rw_work_stumble(RwWork *work, const char *reason, const char *message)
 {
     if (work->leaving || (rw_now() < work->retry_time && !rw_work_holds_cores(work)))
         return;
-    double seconds = MIN(FIRST_RETRY_SECONDS * exp2(work->strikes++), LONGEST_RETRY_SECONDS);
+    double seconds = fmin(FIRST_RETRY_SECONDS * exp2(work->strikes++), LONGEST_RETRY_SECONDS);
     rw_remark_set(&work->trouble, reason, message);
     work->retry_time = rw_now() + seconds * g_random_double_range(0.7, 1.3);
     work->leaving = rw_work_holds_cores(work);

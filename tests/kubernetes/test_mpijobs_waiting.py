@@ -81,6 +81,24 @@ def test_a_quota_is_waited_for(space, images):
     await_condition(space, "three", "Succeeded")
 
 
+def test_a_quota_that_refuses_the_launchers_pod_releases_the_workers(space, images):
+    """A quota with a scope is not foreseen, and the launcher's pod is the last to be made."""
+    spec = {"hard": {"pods": "1"}, "scopes": ["NotTerminating"]}
+    space.create({"kind": "ResourceQuota", "metadata": {"name": "few"}, "spec": spec})
+    until(lambda: space.get("resourcequotas", "few")["status"].get("used"))
+    space.create(quick_job("two", images.mpi(), launcherCreationPolicy="WaitForWorkersReady"))
+    assert "exceeded quota: few" in until(lambda: events(space, "two").get("FailedCreate"))
+    space.delete("resourcequotas", "few")
+    await_condition(space, "two", "Succeeded")
+
+
+def test_a_limit_ranges_defaults_are_planned_for(space, images):
+    limits = [{"type": "Container", "default": {"memory": "900Ti"}}]
+    space.create({"kind": "LimitRange", "metadata": {"name": "huge"}, "spec": {"limits": limits}})
+    space.create(quick_job("heavy", images.mpi()))
+    await_wait(space, "heavy", "short of memory")
+
+
 def test_a_refused_pod_releases_the_rest_until_it_can_be_planned_again(space, images):
     """Only kube-scheduler knows that the launcher's volume is missing."""
     job = quick_job("refused", images.mpi())
