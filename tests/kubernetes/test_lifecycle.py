@@ -122,7 +122,7 @@ def test_observing_only_with_a_volume(release, images, space, volume):
         assert allowed_cpus(space, worker) != pinned
         space.create(mpijob("loose", images.mpi(), workers=1))
         release.cluster.run("kubectl", "rankwise", "wait", "-n", space.name, "loose")
-        assert len(await_reports(space, "loose")[0]["cpus"]) > 1
+        assert space.list("events", fields="reason=NotPinned,involvedObject.name=loose")
         space.delete("mpijobs", "loose")
         release.restart("coordinator")
         assert plugin(release.cluster, "show", "-n", space.name, "loose")["state"] == "succeeded"
