@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/enforce/cgroup.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/home.h"
@@ -44,7 +45,23 @@ static void make_scratch(const char *task, const char *link, const char *parent)
     make_linked(task, link, target, 0700, NULL);
 }
 
-static bool write_topology(const Rw__Task *task, RwTopology *topology, GError **error)
+Rw__Task *rw_folder_task_after(const Rw__Task *task, const Rw__Task__Offer *offer)
+{
+    Rw__Task next = *task;
+    next.generation = offer->number;
+    next.ranks = offer->ranks;
+    next.share = offer->share;
+    next.time_limit = offer->time_limit;
+    return rw_message_copy(&next);
+}
+
+char *rw_folder_sized_path(const Rw__Task *task, const char *file)
+{
+    g_autofree char *name = g_strdup_printf("%s.%u", file, task->generation);
+    return rw_folder_path(task->name, name);
+}
+
+bool rw_folder_write_topology(const Rw__Task *task, RwTopology *topology, GError **error)
 {
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(task->share->cpus, error);
     if (cpus == NULL)
@@ -53,9 +70,27 @@ static bool write_topology(const Rw__Task *task, RwTopology *topology, GError **
         return rw_fail(error, RW_ERROR_REFUSED, "CPUs %s are no longer ours to use",
                        task->share->cpus);
     g_autofree char *xml = rw_topology_to_xml(topology, cpus);
-    g_autofree char *path = rw_folder_path(task->name, RW_TASK_TOPOLOGY);
+    g_autofree char *path = rw_folder_sized_path(task, RW_TASK_TOPOLOGY);
     return xml != NULL ? rw_file_write_text(path, xml, error)
                        : rw_fail_errno(error, "cannot describe CPUs %s", task->share->cpus);
+}
+
+bool rw_folder_apply_cpuset(const char *task, const Rw__Share *share, Rw__TaskStatus *status,
+                            GError **error)
+{
+    g_autofree char *cgroup = rw_folder_follow(task, RW_TASK_CGROUP);
+    if (cgroup == NULL)
+        return true;
+    g_autofree char *parent = g_path_get_dirname(cgroup);
+    g_auto(RwCpusetText) effective = {0};
+    if (!rw_cgroup_read_cpuset(parent, &effective, error))
+        return false;
+    g_autofree char *mems = g_strdup(share->confined ? share->mems : effective.mems);
+    if (!rw_cgroup_converge(cgroup, share->cpus, mems, &effective, error))
+        return false;
+    rw_set_string(&status->cpus, effective.cpus);
+    rw_set_string(&status->mems, effective.mems);
+    return true;
 }
 
 bool rw_folder_create(const Rw__Task *task, RwTopology *topology, const char *subtree,
@@ -64,7 +99,7 @@ bool rw_folder_create(const Rw__Task *task, RwTopology *topology, const char *su
     g_autofree char *folder = rw_folder_path(task->name, NULL);
     g_autofree char *file = rw_folder_path(task->name, RW_TASK_FILE);
     if (!rw_make_folder(folder, error) || !rw_file_write_message(file, task, error) ||
-        !write_topology(task, topology, error))
+        !rw_folder_write_topology(task, topology, error))
         return false;
     make_scratch(task->name, RW_TASK_TMP, g_get_tmp_dir());
     make_scratch(task->name, RW_TASK_SHM, "/dev/shm");

@@ -7,7 +7,8 @@
 #define RW_TASK_FILE "task"         /* an Rw__Task */
 #define RW_TASK_STATUS "status"     /* an Rw__TaskStatus, from before the program starts */
 #define RW_TASK_SOCKET "socket"     /* the supervisor listens here for as long as it lives */
-#define RW_TASK_TOPOLOGY "topology" /* XML, cut down to the task's cores */
+#define RW_TASK_TOPOLOGY "topology" /* XML, cut down to the task's cores; one for each size */
+#define RW_TASK_HANDSHAKE "resize"  /* a folder, as in common/handshake.h */
 /* Links to what the task has elsewhere. Each may be missing. */
 #define RW_TASK_CGROUP "cgroup"
 #define RW_TASK_TMP "tmp"
@@ -21,6 +22,16 @@ char *rw_folder_path(const char *task, const char *file);
 char *rw_folder_follow(const char *task, const char *link);
 void *rw_folder_read(const char *task, const char *file, const ProtobufCMessageDescriptor *type,
                      GError **error);
+
+/* The task as it would be if it took up the offer. */
+Rw__Task *rw_folder_task_after(const Rw__Task *task, const Rw__Task__Offer *offer);
+/* Of a file that differs between the sizes that a task has in turn. */
+char *rw_folder_sized_path(const Rw__Task *task, const char *file);
+bool rw_folder_write_topology(const Rw__Task *task, RwTopology *topology, GError **error);
+
+/* Gives the task's cgroup, if it has one, the share's cpuset, and notes that in `status`. */
+bool rw_folder_apply_cpuset(const char *task, const Rw__Share *share, Rw__TaskStatus *status,
+                            GError **error);
 
 /* With a cgroup under `subtree`, unless that is NULL. */
 bool rw_folder_create(const Rw__Task *task, RwTopology *topology, const char *subtree,

@@ -38,6 +38,8 @@ static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
                                 rw_task_start(&local->host, wanted));
         else if (wanted->stop)
             rw_task_stop(task);
+        else if (wanted->offer != NULL && wanted->offer->share != NULL)
+            rw_task_offer(task, wanted->offer);
     }
     g_hash_table_foreach_remove(local->tasks, forget_if_done, assigned);
 }

@@ -68,6 +68,8 @@ static void on_status(const void *message, void *data)
 {
     RwTask *task = data;
     RW_REPLACE(task->status, rw_message_copy(message));
+    if (task->status->answer != NULL)
+        rw_meter_move(task->meter, task->status->cpus);
     if (task->status->outcome != NULL)
         rw_meter_charge_total(task->meter, task->status->outcome->cpu_seconds, task->host->usage);
     rw_executor_changed(&task->host->executor);
@@ -114,19 +116,8 @@ static bool connect_to_supervisor(RwTask *task, GError **error)
 
 static bool apply_cpuset(RwTask *task, GError **error)
 {
-    if (task->cgroup == NULL)
-        return true;
-    const Rw__Share *share = task->wanted->share;
-    g_autofree char *parent = g_path_get_dirname(task->cgroup);
-    g_auto(RwCpusetText) effective = {0};
-    if (!rw_cgroup_read_cpuset(parent, &effective, error))
-        return false;
-    g_autofree char *mems = g_strdup(share->confined ? share->mems : effective.mems);
-    if (!rw_cgroup_converge(task->cgroup, share->cpus, mems, &effective, error))
-        return false;
-    rw_set_string(&task->status->cpus, effective.cpus);
-    rw_set_string(&task->status->mems, effective.mems);
-    return true;
+    return task->cgroup == NULL ||
+           rw_folder_apply_cpuset(task->wanted->name, task->wanted->share, task->status, error);
 }
 
 static void reap(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED)
@@ -204,12 +195,27 @@ void rw_task_stop(RwTask *task)
         rw_link_send(task->link, task->wanted);
 }
 
+/* Without the topology, the supervisor refuses. */
+void rw_task_offer(RwTask *task, const Rw__Task__Offer *offer)
+{
+    const Rw__Task__Offer *earlier = task->wanted->offer;
+    if (task->link == NULL || (earlier != NULL && earlier->number == offer->number))
+        return;
+    g_autoptr(GError) error = NULL;
+    rw_auto Rw__Task *next = rw_folder_task_after(task->wanted, offer);
+    if (!rw_folder_write_topology(next, task->host->topology, &error))
+        g_warning("job %s: %s", next->job, error->message);
+    RW_REPLACE(task->wanted->offer, rw_message_copy(offer));
+    rw_link_send(task->link, task->wanted);
+}
+
 void rw_task_tick(RwTask *task)
 {
     if (task->link == NULL || task->status->phase != RW__TASK_STATUS__PHASE__RUNNING)
         return;
     g_autoptr(GError) error = NULL;
-    if (!apply_cpuset(task, &error) && !task->astray)
+    bool ours_to_repair = task->wanted->resizable == RW__REQUEST__RESIZABLE__NO;
+    if (ours_to_repair && !apply_cpuset(task, &error) && !task->astray)
         g_warning("job %s: %s", task->wanted->job, error->message);
     task->astray = error != NULL;
     rw_meter_charge_tree(task->meter, task->status->pid, task->host->usage);

@@ -22,5 +22,7 @@ void rw_task_free(RwTask *task);
 
 const Rw__TaskStatus *rw_task_status(const RwTask *task);
 void rw_task_stop(RwTask *task);
+/* The answer comes in the status. Offers may repeat. */
+void rw_task_offer(RwTask *task, const Rw__Task__Offer *offer);
 /* Repairs its cpuset, and charges its use. */
 void rw_task_tick(RwTask *task);

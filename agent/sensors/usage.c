@@ -36,6 +36,11 @@ void rw_meter_free(RwMeter *meter)
     g_free(meter);
 }
 
+void rw_meter_move(RwMeter *meter, const char *cpus)
+{
+    hwloc_bitmap_list_sscanf(meter->cpus, cpus);
+}
+
 /* Where its threads may run. Reading each thread's own CPU would cost a file apiece. */
 static RwCpuSet *cpus_of(const RwProcess *process, const RwCpuSet *allowed)
 {

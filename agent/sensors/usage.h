@@ -20,6 +20,8 @@ typedef struct RwMeter RwMeter;
 
 RwMeter *rw_meter_new(const char *cpus);
 void rw_meter_free(RwMeter *meter);
+/* The job has other CPUs from now on. */
+void rw_meter_move(RwMeter *meter, const char *cpus);
 
 /* Charges what the processes from `root` down have used since the last call. */
 void rw_meter_charge_tree(RwMeter *meter, pid_t root, RwUsage *usage);

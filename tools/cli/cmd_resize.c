@@ -45,8 +45,13 @@ static int resize(char **argv, GError **error)
 {
     rw_auto Rw__ResizeJobRequest *request = RW_NEW(resize_job_request);
     char **operands = rw_cli_parse(&rw_command_resize, argv, NULL, error);
-    if (operands == NULL || !rw_parse_count(operands[1], RW_MAX_RANKS, &request->ranks, error))
+    if (operands == NULL)
         return RW_EXIT_USAGE;
+    if (!rw_parse_count(operands[1], RW_MAX_RANKS, &request->ranks, NULL)) {
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                    "'%s' is not a rank count from 1 to %d", operands[1], RW_MAX_RANKS);
+        return RW_EXIT_USAGE;
+    }
     rw_set_string(&request->id, operands[0]);
 
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);

@@ -1,6 +1,8 @@
 /* rankwise-seismic: an example MPI program. It images a made-up piece of ground by reverse time
- * migration, and the picture is the same, bit for bit, on any number of ranks. */
+ * migration, and the picture is the same, bit for bit, on any number of ranks. Between shots it
+ * can be resized in memory. */
 #include <getopt.h>
+#include <rankwise.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -48,20 +50,38 @@ static bool parse(Survey *survey, int argc, char **argv)
     return optind == argc && survey->only <= survey->shots;
 }
 
+/* Returns the seconds that it took. */
+static double stack_shots(const Survey *survey, const Slab *slab, float *image)
+{
+    long first = survey->only ?: 1, last = survey->only ?: survey->shots;
+    double seconds = 0;
+    for (long shot = first; shot <= last; shot++) {
+        double started = MPI_Wtime();
+        if (rankwise_resizing((double)(shot - first) / (double)(last + 1 - first))) {
+            rankwise_move_copy(&shot, sizeof shot);
+            rankwise_move_copy(&seconds, sizeof seconds);
+            rankwise_move_block(slab_column(slab, image, 0), slab->width,
+                                slab->depth * (int64_t)sizeof *image);
+            rankwise_finish();
+        }
+        shot_migrate(slab, (int)(slab->width * shot / (survey->shots + 1)), image);
+        seconds += MPI_Wtime() - started;
+    }
+    return seconds;
+}
+
 static bool migrate(const Survey *survey, const Slab *slab)
 {
-    double started = MPI_Wtime();
     float *image = floats_new(slab_field_size(slab));
-    for (long shot = survey->only ?: 1; shot <= (survey->only ?: survey->shots); shot++)
-        shot_migrate(slab, (int)(slab->width * shot / (survey->shots + 1)), image);
+    double seconds = stack_shots(survey, slab, image);
 
     float *whole = slab_gather(slab, image);
     bool written = whole == NULL || picture_write(survey->output, whole, slab->width, slab->depth);
     if (!written)
         perror(survey->output);
     else if (whole != NULL)
-        printf("wrote %s after %.1f s on %d rank%s\n", survey->output, MPI_Wtime() - started,
-               slab->ranks, slab->ranks == 1 ? "" : "s");
+        printf("wrote %s after %.1f s on %d rank%s\n", survey->output, seconds, slab->ranks,
+               slab->ranks == 1 ? "" : "s");
     free(whole);
     free(image);
     return written;

@@ -1,11 +1,12 @@
 #include "tools/seismic/slab.h"
 
+#include <rankwise.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static int first_column(const Slab *slab, int rank)
 {
-    return (int)((long)slab->width * rank / slab->ranks);
+    return (int)rankwise_block_start(slab->width, rank, slab->ranks);
 }
 
 Slab slab_of(MPI_Comm world, int width, int depth)

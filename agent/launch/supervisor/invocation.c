@@ -4,6 +4,7 @@
 #include "agent/launch/supervisor/recorder.h"
 #include "common/command.h"
 #include "common/file.h"
+#include "common/handshake.h"
 
 /* Files of the task's folder. */
 #define MAP "map"
@@ -16,9 +17,15 @@ static char *absolute(const Rw__Task *task, const char *file)
     return g_canonicalize_filename(path, NULL);
 }
 
+static char *absolute_sized(const Rw__Task *task, const char *file)
+{
+    g_autofree char *path = rw_folder_sized_path(task, file);
+    return g_canonicalize_filename(path, NULL);
+}
+
 static bool write_file(const Rw__Task *task, const char *file, const GString *text, GError **error)
 {
-    g_autofree char *path = rw_folder_path(task->name, file);
+    g_autofree char *path = rw_folder_sized_path(task, file);
     return rw_file_write(path, text->str, text->len, error);
 }
 
@@ -46,27 +53,33 @@ static bool write_arguments(const Rw__Task *task, GError **error)
     return write_file(task, ARGUMENTS, words, error);
 }
 
-static GStrv make_argv(const Rw__Task *task)
+static void add_mpirun(GStrvBuilder *argv, const Rw__Task *task)
 {
-    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *mpirun = rw_bytes_to_string(task->command->mpirun);
-    g_autofree char *shim = rw_sibling_program("rankwise-shim");
     g_autofree char *ranks = g_strdup_printf("%u", task->ranks);
     g_autofree char *host = g_strdup_printf("localhost:%u", task->ranks);
-    g_autofree char *map = absolute(task, MAP);
-    g_autofree char *arguments = absolute(task, ARGUMENTS);
+
+    if (task->command->launcher == RW__COMMAND__LAUNCHER__MPICH)
+        g_strv_builder_add_many(argv, mpirun, "-n", ranks, "-hosts", "localhost", NULL);
+    if (task->command->launcher != RW__COMMAND__LAUNCHER__OPENMPI)
+        return;
+    g_strv_builder_add_many(argv, mpirun, "-n", ranks, "--host", host, "--bind-to", "none", NULL);
+    if (task->resizable == RW__REQUEST__RESIZABLE__MEMORY) /* or a spawn would abort the job */
+        g_strv_builder_add(argv, "--oversubscribe");
+}
+
+static void add_shim(GStrvBuilder *argv, const Rw__Task *task)
+{
+    g_autofree char *shim = rw_sibling_program("rankwise-shim");
+    g_autofree char *map = absolute_sized(task, MAP);
+    g_autofree char *arguments = absolute_sized(task, ARGUMENTS);
     g_autofree char *failure = absolute(task, FIRST_FAILURE);
 
+    g_strv_builder_add_many(argv, shim, "--map", map, "--arguments", arguments, NULL);
     if (task->command->launcher == RW__COMMAND__LAUNCHER__OPENMPI)
-        g_strv_builder_add_many(argv, mpirun, "-n", ranks, "--host", host, "--bind-to", "none",
-                                shim, "--rank-from", "OMPI_COMM_WORLD_RANK", NULL);
+        g_strv_builder_add_many(argv, "--rank-from", "OMPI_COMM_WORLD_RANK", NULL);
     else if (task->command->launcher == RW__COMMAND__LAUNCHER__MPICH)
-        g_strv_builder_add_many(argv, mpirun, "-n", ranks, "-hosts", "localhost", shim,
-                                "--rank-from", "PMI_RANK", "--first-failure", failure, NULL);
-    else
-        g_strv_builder_add(argv, shim);
-    g_strv_builder_add_many(argv, "--map", map, "--arguments", arguments, NULL);
-    return g_strv_builder_end(argv);
+        g_strv_builder_add_many(argv, "--rank-from", "PMI_RANK", "--first-failure", failure, NULL);
 }
 
 static void set(RwInvocation *invocation, const char *name, const char *value)
@@ -159,22 +172,52 @@ static void set_for_openmp(RwInvocation *invocation, uint32_t cores, Rw__Command
     set(invocation, "OMP_PROC_BIND", "close");
 }
 
+/* All that depends on the task's size. */
+static void set_for_size(RwInvocation *invocation, const Rw__Task *task)
+{
+    g_autofree char *topology = absolute_sized(task, RW_TASK_TOPOLOGY);
+    set_number(invocation, "RANKWISE_RANKS", task->ranks);
+    if (task->generation > 0)
+        set(invocation, "RANKWISE_RESIZED", "1");
+    /* Or mpirun would count, and bind to, the whole machine. */
+    set(invocation, "HWLOC_XMLFILE", topology);
+}
+
+static void set_for_resizing(RwInvocation *invocation, const Rw__Task *task)
+{
+    g_autofree char *folder = absolute(task, RW_TASK_HANDSHAKE);
+    if (task->resizable != RW__REQUEST__RESIZABLE__NO)
+        set(invocation, RW_HANDSHAKE_VARIABLE, folder);
+    if (task->resizable != RW__REQUEST__RESIZABLE__MEMORY)
+        return;
+    /* Old and new ranks share cores, and talk over TCP. */
+    set(invocation, "OMPI_MCA_mpi_yield_when_idle", "1");
+    if (!has(invocation, "OMPI_MCA_btl_tcp_if_exclude"))
+        set(invocation, "OMPI_MCA_btl_tcp_if_include", "lo");
+}
+
+/* A job that was submitted by a resizable one is not that job. */
+static void forget_submitter(RwInvocation *invocation)
+{
+    invocation->environment = g_environ_unsetenv(invocation->environment, RW_HANDSHAKE_VARIABLE);
+    invocation->environment = g_environ_unsetenv(invocation->environment, "RANKWISE_RESIZED");
+}
+
 static void make_environment(RwInvocation *invocation, const Rw__Task *task)
 {
     const Rw__Command *command = task->command;
     uint32_t cores_per_rank = task->share->cores / MAX(task->share->ranks, 1);
-    g_autofree char *topology = absolute(task, RW_TASK_TOPOLOGY);
 
     invocation->environment = rw_bytes_to_strv(command->environment, command->n_environment);
+    forget_submitter(invocation);
     if (!has(invocation, "PATH")) /* mpirun cannot start without one */
         set(invocation, "PATH", RW_DEFAULT_PATH);
     set(invocation, RW_TASK_VARIABLE, task->name);
     set(invocation, "RANKWISE_JOB_ID", task->job);
-    set_number(invocation, "RANKWISE_RANKS", task->ranks);
+    set_for_size(invocation, task);
+    set_for_resizing(invocation, task);
     if (cores_per_rank > 1)
         set_for_openmp(invocation, cores_per_rank, command->launcher);
-    /* Or mpirun would count, and bind to, the whole machine. */
-    set(invocation, "HWLOC_XMLFILE", topology);
     set(invocation, "HWLOC_THISSYSTEM", "1");
     if (is_recorded(invocation, task))
         rw_recorder_prepare(task, &invocation->environment);
@@ -184,9 +227,30 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
 
 bool rw_invocation_init(RwInvocation *invocation, const Rw__Task *task, GError **error)
 {
-    invocation->argv = make_argv(task);
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    add_mpirun(argv, task);
+    add_shim(argv, task);
+    invocation->argv = g_strv_builder_end(argv);
     make_environment(invocation, task);
     return write_map(task, error) && write_arguments(task, error);
+}
+
+bool rw_invocation_write_for_spawn(const Rw__Task *task, const char *path, GError **error)
+{
+    g_auto(RwInvocation) spawned = {0};
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    set_for_size(&spawned, task);
+    g_autofree char *directory = rw_bytes_to_string(task->command->directory);
+    g_strv_builder_add_many(argv, "/usr/bin/env", "--chdir", directory, NULL);
+    g_strv_builder_addv(argv, (const char **)spawned.environment);
+    add_shim(argv, task);
+    spawned.argv = g_strv_builder_end(argv);
+
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (char **word = spawned.argv; *word != NULL; word++)
+        g_string_append_c(g_string_append(words, *word), '\0');
+    return write_map(task, error) && write_arguments(task, error) &&
+           rw_file_write(path, words->str, words->len, error);
 }
 
 void rw_invocation_clear(RwInvocation *invocation)

@@ -9,11 +9,13 @@
 #include "agent/launch/supervisor/reaper.h"
 #include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/relay.h"
+#include "agent/launch/supervisor/resizer.h"
 #include "agent/launch/supervisor/spawn.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/home.h"
 #include "common/link.h"
+#include "common/resize.h"
 #include "common/units.h"
 
 typedef struct {
@@ -24,8 +26,12 @@ typedef struct {
     RwLink *agent;
     RwReaper *reaper;
     RwRelay *relay;
-    int terminal; /* the connection to `rankwise run`, or -1 */
+    RwResizer *resizer; /* while a resizable task runs */
+    int terminal;       /* the connection to `rankwise run`, or -1 */
+    int streams[3];     /* the program's, kept for as long as it may be started again */
     gint64 started;
+    double time_limit;
+    guint limit_timer;
 } Supervisor;
 
 static void tell_agent(Supervisor *self)
@@ -62,9 +68,20 @@ static gboolean report_end(gpointer data)
     return save_and_quit(self);
 }
 
+static double seconds_run(const Supervisor *self)
+{
+    return (double)(g_get_monotonic_time() - self->started) / G_USEC_PER_SEC;
+}
+
+static bool is_restarting(const Supervisor *self)
+{
+    return self->resizer != NULL && rw_resizer_expects_exit(self->resizer);
+}
+
 static void stop(Supervisor *self, bool cancelled, const char *reason)
 {
-    if (*self->outcome->reason != '\0' || (self->started > 0 && !rw_reaper_end_all(self->reaper)))
+    if (*self->outcome->reason != '\0' ||
+        (self->started > 0 && !rw_reaper_end_all(self->reaper) && !is_restarting(self)))
         return;
     self->outcome->cancelled = cancelled;
     rw_set_string(&self->outcome->reason, reason);
@@ -80,10 +97,64 @@ static void on_interrupted(void *self)
 static gboolean on_time_limit(gpointer data)
 {
     Supervisor *self = data;
-    g_autofree char *reason = g_strdup_printf("reached its time limit of %s",
-                                              rw_duration_text(self->task->time_limit).text);
+    g_autofree char *reason =
+        g_strdup_printf("reached its time limit of %s", rw_duration_text(self->time_limit).text);
+    self->limit_timer = 0;
     stop(self, false, reason);
     return G_SOURCE_REMOVE;
+}
+
+static void set_time_limit(Supervisor *self, double seconds)
+{
+    self->time_limit = seconds;
+    g_clear_handle_id(&self->limit_timer, g_source_remove);
+    if (seconds == 0)
+        return;
+    /* Set afterwards, since a timeout's own interval ends at 49 days. */
+    self->limit_timer = g_timeout_add(0, on_time_limit, self);
+    g_source_set_ready_time(g_main_context_find_source_by_id(NULL, self->limit_timer),
+                            self->started + (gint64)(seconds * G_USEC_PER_SEC));
+}
+
+static void on_resized(double earlier_limit, double pause, void *data)
+{
+    Supervisor *self = data;
+    set_time_limit(self, rw_limit_after_resize(self->time_limit, seconds_run(self), pause,
+                                               earlier_limit, self->task->time_limit));
+}
+
+static void on_status_changed(void *self)
+{
+    tell_agent(self);
+}
+
+static void close_streams(Supervisor *self)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(self->streams); i++)
+        rw_close(&self->streams[i]);
+}
+
+static bool start_program(Supervisor *self, GError **error)
+{
+    pid_t pid;
+    bool spawned = rw_spawn_task(self->task, self->streams, &pid, error);
+    if (self->resizer == NULL || !spawned)
+        close_streams(self);
+    if (!spawned)
+        return false;
+    rw_reaper_follow(self->reaper, pid);
+    rw_take_string(&self->status->cpus, rw_read_affinity(pid));
+    return true;
+}
+
+/* Returns whether the program runs again. */
+static bool restart(Supervisor *self)
+{
+    g_autoptr(GError) error = NULL;
+    rw_resizer_complete(self->resizer);
+    if (!start_program(self, &error))
+        rw_set_printf(&self->outcome->reason, "could not be started again: %s", error->message);
+    return error == NULL;
 }
 
 static void note_status(Supervisor *self, int status)
@@ -111,13 +182,21 @@ static double seconds_of(struct timeval time)
 static void on_emptied(int status, void *data)
 {
     Supervisor *self = data;
+    bool saved = is_restarting(self) && *self->outcome->reason == '\0' && status == 0 &&
+                 rw_invocation_first_failure(self->task) == 0;
+    if (saved && restart(self))
+        return;
+    g_clear_pointer(&self->resizer, rw_resizer_free);
+    close_streams(self);
+
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
     self->outcome->cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
     self->outcome->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
-    self->outcome->run_seconds = (double)(g_get_monotonic_time() - self->started) / G_USEC_PER_SEC;
+    self->outcome->run_seconds = seconds_run(self);
     self->outcome->traffic = rw_recorder_collect(self->task, self->outcome->run_seconds);
-    note_status(self, status);
+    if (!saved)
+        note_status(self, status);
 
     /* A log must be whole when the job ends. A caller's reader, such as a pager, may take its time,
      * and must not keep the cores. */
@@ -128,28 +207,34 @@ static void on_emptied(int status, void *data)
     report_end(self);
 }
 
+static bool make_resizer(Supervisor *self, GError **error)
+{
+    static const RwResizerHandler handler = {on_resized, on_status_changed};
+    if (self->task->resizable == RW__REQUEST__RESIZABLE__NO)
+        return true;
+    self->resizer = rw_resizer_new(self->task, self->status, &handler, self, error);
+    return self->resizer != NULL;
+}
+
 /* `terminal` holds the caller's three streams, or is NULL. */
 static bool try_launch(Supervisor *self, const int *terminal, GError **error)
 {
     g_autofree char *log = rw_home_log_of(self->task->job);
-    int streams[3] = {terminal != NULL ? terminal[0] : -1};
-    pid_t pid;
+    self->streams[0] = terminal != NULL ? terminal[0] : -1;
     /* The status is saved first: it is what keeps a later agent from starting the task again. */
     if (!save_status(self, error) || !rw_make_folder(RW_HOME_LOGS, error) ||
-        !(self->relay = rw_relay_new(log, terminal ? terminal + 1 : NULL, streams + 1, error)))
+        !make_resizer(self, error) ||
+        !(self->relay =
+              rw_relay_new(log, terminal ? terminal + 1 : NULL, self->streams + 1, error)))
         return false;
-    bool spawned = rw_spawn_task(self->task, streams, &pid, error);
-    for (int i = 0; i < 3; i++)
-        rw_close(&streams[i]);
+    bool started = start_program(self, error);
     rw_relay_start(self->relay);
-    if (!spawned)
+    if (!started)
         return false;
 
-    rw_reaper_follow(self->reaper, pid);
     self->started = g_get_monotonic_time();
     self->status->phase = RW__TASK_STATUS__PHASE__RUNNING;
     self->status->start_time = rw_now();
-    rw_take_string(&self->status->cpus, rw_read_affinity(pid));
     return true;
 }
 
@@ -161,12 +246,7 @@ static void launch(Supervisor *self, const int *terminal)
         return;
     }
     tell_agent(self);
-    if (self->task->time_limit > 0) {
-        /* Set afterwards, since a timeout's own interval ends at 49 days. */
-        guint timer = g_timeout_add(0, on_time_limit, self);
-        g_source_set_ready_time(g_main_context_find_source_by_id(NULL, timer),
-                                self->started + (gint64)(self->task->time_limit * G_USEC_PER_SEC));
-    }
+    set_time_limit(self, self->task->time_limit);
 }
 
 /* `rankwise run` sends its streams and then nothing, so anything more means that it is gone. */
@@ -203,10 +283,14 @@ static gboolean begin(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-static void on_task(const void *message, void *self)
+static void on_task(const void *message, void *data)
 {
-    if (((const Rw__Task *)message)->stop)
+    const Rw__Task *wanted = message;
+    Supervisor *self = data;
+    if (wanted->stop)
         stop(self, true, "cancelled");
+    else if (wanted->offer != NULL && self->resizer != NULL)
+        rw_resizer_offer(self->resizer, wanted->offer);
 }
 
 static void on_agent_gone(void *data)
@@ -241,7 +325,7 @@ static void drain_to_terminal(Supervisor *self)
 int main(int argc, char **argv)
 {
     static const RwReaperHandler handler = {on_interrupted, on_emptied};
-    static Supervisor self = {.terminal = -1};
+    static Supervisor self = {.terminal = -1, .streams = {-1, -1, -1}};
     self.task =
         argc == 2 ? rw_folder_read(argv[1], RW_TASK_FILE, &rw__task__descriptor, NULL) : NULL;
     if (self.task == NULL || self.task->command == NULL) {

@@ -110,6 +110,7 @@ void rw_reaper_free(RwReaper *reaper)
 void rw_reaper_follow(RwReaper *reaper, pid_t first)
 {
     reaper->first = first;
+    reaper->sent = 0;
 }
 
 int rw_reaper_signal(const RwReaper *reaper)

@@ -6,7 +6,7 @@
 typedef struct RwRelay RwRelay;
 
 /* `terminal` holds the caller's output and error, which it takes, or is NULL. Fills `inlets` with
- * the two descriptors that the job writes to; close those before starting. */
+ * the two descriptors that the job writes to; close those before finishing. */
 RwRelay *rw_relay_new(const char *log_path, const int *terminal, int inlets[2], GError **error);
 void rw_relay_start(RwRelay *relay);
 

@@ -29,7 +29,7 @@ static void apply_limit(const Rw__Command__Limit *limit)
                   &(struct rlimit){MIN(wanted.rlim_cur, ours.rlim_max), ours.rlim_max});
 }
 
-/* Between fork and exec. The supervisor has no other thread yet. */
+/* Between fork and exec. */
 static void set_up_child(gpointer data)
 {
     const Setup *setup = data;

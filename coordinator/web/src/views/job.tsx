@@ -19,10 +19,18 @@ interface JobProps {
   cluster: Cluster;
 }
 
+function rankSecondsOf({ start_time, end_time, ranks, resizes }: Job): number {
+  const done = resizes.filter((resize) => !resize.refusal);
+  return (
+    (end_time - start_time) * ranks +
+    sum(done, (resize) => (resize.end_time - start_time) * (resize.from_ranks - resize.to_ranks))
+  );
+}
+
 /** The busy share of its cores: over the whole run once it has ended, and at present before. */
 function efficiencyOf({ job, cluster }: JobProps): number | null {
   if (hasEnded(job)) {
-    const held = (job.end_time - job.start_time) * job.ranks * (job.request?.cores_per_rank ?? 1);
+    const held = rankSecondsOf(job) * (job.request?.cores_per_rank ?? 1);
     return job.cpu_seconds > 0 && held > 0 ? job.cpu_seconds / held : null;
   }
   const loads = (cluster.jobsById.get(job.id)?.holdings ?? []).flatMap(({ node, cores }) =>
@@ -85,10 +93,15 @@ function Figures({ job, cluster }: JobProps) {
 function sentenceOf(event: JobEvent): string {
   const { submitted, allocated, prioritized, requeued, ended } = event;
   const given = allocated?.allocation;
+  const { resize_offered: offered, resized, resize_abandoned: abandoned } = event;
   if (submitted) return `Submitted by ${submitted.owner}`;
   if (given)
     return `Given ${plural(given.ranks, "rank")} on ${plural(given.shares.length, "node")}`;
   if (prioritized) return `Priority set to ${prioritized.priority}`;
+  if (offered?.allocation)
+    return `Offered ${plural(offered.allocation.ranks, "rank")}: ${offered.reason}`;
+  if (resized) return `Resized, with a pause of ${duration(resized.pause_seconds)}`;
+  if (abandoned) return `Kept its size: ${abandoned.reason}`;
   if (requeued) return `Queued again: ${requeued.reason}`;
   if (ended) return ended.reason ? `Ended: ${ended.reason}` : "Succeeded";
   // Any other kind is told by its name, with its plain values.

@@ -46,21 +46,33 @@ function layLanes(nodes: NodeSummary[], top: number) {
 const shorten = (text: string, room: number) =>
   text.length * LETTER > room ? `${text.slice(0, room / LETTER - 1)}…` : text;
 
-function describe(job: JobSummary, now: number): string {
-  const end = hasEnded(job) ? job.end_time : now;
+function describe(job: JobSummary): string {
   const time =
     job.state === "queued"
       ? job.reason
-      : `${job.state}, ${duration(end - job.start_time)} on ${plural(job.ranks, "rank")}`;
+      : `${job.state}, ${duration(job.end_time - job.start_time)} on ${plural(job.ranks, "rank")}`;
   return `Job ${job.id} ${job.app}, of ${job.owner}: ${time}`;
 }
 
-function bandsOf(job: JobSummary, lanes: Lanes) {
-  const end = hasEnded(job) ? job.end_time : Number.POSITIVE_INFINITY;
-  return job.holdings.flatMap(({ node, cores }) => {
+/** A job's times at one size. The last has no end while the job runs. */
+function stretchesOf(job: JobSummary) {
+  const end_time = hasEnded(job) ? job.end_time : Number.POSITIVE_INFINITY;
+  return [...job.stretches, { ranks: job.ranks, holdings: job.holdings, end_time }].map(
+    (stretch, i) => ({
+      ...stretch,
+      job,
+      start_time: job.stretches[i - 1]?.end_time ?? job.start_time,
+    }),
+  );
+}
+
+type Stretch = ReturnType<typeof stretchesOf>[number];
+
+function bandsOf({ holdings, start_time, end_time }: Stretch, lanes: Lanes) {
+  return holdings.flatMap(({ node, cores }) => {
     const lane = lanes.get(node);
     if (!lane) return [];
-    return stack(lane.freeAt, sizeOf(cores), job.start_time, end).map(([first, length]) => ({
+    return stack(lane.freeAt, sizeOf(cores), start_time, end_time).map(([first, length]) => ({
       y: lane.top + first * lane.perCore,
       height: length * lane.perCore,
     }));
@@ -68,16 +80,18 @@ function bandsOf(job: JobSummary, lanes: Lanes) {
 }
 
 interface RunProps {
-  job: JobSummary;
+  stretch: Stretch;
   bands: ReturnType<typeof bandsOf>;
   x: Scale;
   now: number;
 }
 
-function Run({ job, bands, x, now }: RunProps) {
+function Run({ stretch, bands, x, now }: RunProps) {
+  const { job } = stretch;
   const tallest = bands.sort((a, b) => b.height - a.height)[0];
   if (!tallest) return null;
-  const [left, right] = [x(job.start_time), x(hasEnded(job) ? job.end_time : now)];
+  const goesOn = !Number.isFinite(stretch.end_time);
+  const [left, right] = [x(stretch.start_time), x(goesOn ? now : stretch.end_time)];
   const outline = (from: number, to: number) =>
     bands.map(({ y, height }) => `M${from} ${y}H${to}v${height}H${from}z`).join("");
   const label = [`${job.id} ${job.app}`, job.id].find(
@@ -85,9 +99,9 @@ function Run({ job, bands, x, now }: RunProps) {
   );
   return (
     <a href={jobLink(job.id)} class={`run ${job.state}`} style={{ color: jobColour(job.id) }}>
-      <title>{describe(job, now)}</title>
+      <title>{describe({ ...job, ...stretch, end_time: goesOn ? now : stretch.end_time })}</title>
       <path d={outline(left, Math.max(right, left + 0.15))} />
-      {!hasEnded(job) && job.end_time > now && (
+      {goesOn && job.end_time > now && (
         <path class="expected" d={outline(right, x(job.end_time))} />
       )}
       <text x={left + 0.3} y={tallest.y + tallest.height / 2}>
@@ -102,7 +116,7 @@ function Plan({ job, y, x, now }: { job: JobSummary; y: number; x: Scale; now: n
   const end = Math.max(x(job.end_time), start + 0.3);
   return (
     <a href={jobLink(job.id)} class="plan" style={{ color: jobColour(job.id) }}>
-      <title>{describe(job, now)}</title>
+      <title>{describe(job)}</title>
       <text x="0" y={y + ROW / 2}>
         {shorten(`${job.id} ${job.app}`, MARGIN - 0.3)}
       </text>
@@ -130,9 +144,10 @@ function Drawing({ cluster: { now, ...cluster }, nodes, span, width }: DrawingPr
   const { lanes, bottom } = layLanes(nodes, AXIS + planned.length * ROW + 0.6);
   const runs = [...cluster.ended, ...cluster.running]
     .filter((job) => job.start_time > 0)
-    .sort((a, b) => a.start_time - b.start_time || Number(a.id) - Number(b.id))
-    .map((job) => ({ job, bands: bandsOf(job, lanes) }))
-    .filter(({ job, bands }) => bands.length > 0 && (!hasEnded(job) || job.end_time > from));
+    .flatMap(stretchesOf)
+    .sort((a, b) => a.start_time - b.start_time || Number(a.job.id) - Number(b.job.id))
+    .map((stretch) => ({ stretch, bands: bandsOf(stretch, lanes) }))
+    .filter(({ stretch, bands }) => bands.length > 0 && stretch.end_time > from);
   const marks = Array.from(
     { length: seconds / step },
     (_, i) => (Math.ceil(from / step) + i) * step,
@@ -158,8 +173,8 @@ function Drawing({ cluster: { now, ...cluster }, nodes, span, width }: DrawingPr
       {planned.map((job, i) => (
         <Plan key={job.id} y={AXIS + i * ROW} {...{ job, x, now }} />
       ))}
-      {runs.map(({ job, bands }) => (
-        <Run key={job.id} {...{ job, bands, x, now }} />
+      {runs.map(({ stretch, bands }) => (
+        <Run key={`${stretch.job.id} ${stretch.start_time}`} {...{ stretch, bands, x, now }} />
       ))}
       <g class="mark now">
         <path d={`M${x(now)} ${AXIS - 0.4}V${bottom}`} />
