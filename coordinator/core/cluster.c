@@ -130,3 +130,11 @@ int64_t rw_cluster_free_cores(const RwCluster *cluster)
         cores += rw_node_is_open(node) ? node->free.cores : 0;
     return cores;
 }
+
+uint32_t rw_cluster_crowded_cores(const RwCluster *cluster)
+{
+    uint32_t crowded = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        crowded += rw_node_is_open(node) ? node->crowded : 0;
+    return crowded;
+}

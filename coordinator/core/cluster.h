@@ -39,3 +39,5 @@ void rw_cluster_expect(RwCluster *cluster, RwJob *job, double end);
 /* Cores of every known node, and free ones of those that are online. */
 int64_t rw_cluster_cores(const RwCluster *cluster);
 int64_t rw_cluster_free_cores(const RwCluster *cluster);
+/* Of the free ones, those that other programs keep busy. */
+uint32_t rw_cluster_crowded_cores(const RwCluster *cluster);

@@ -312,6 +312,7 @@ void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
         end_cancelled(core, job, now);
     else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
         move(core, job, EVENT(REQUEUED, requeued, &requeued), now);
+    job->progress = job->first_progress = (RwMilestone){0};
 }
 
 bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32_t *rooms,
@@ -348,9 +349,7 @@ void rw_core_progress(RwCore *core, RwJob *job, double done, double now)
 {
     if (job->record->state != RW__JOB__STATE__RUNNING || now <= job->progress.time)
         return;
-    job->progress = (RwMilestone){done, now};
-    if (job->first_progress.time == 0)
-        job->first_progress = job->progress;
+    rw_job_note_progress(job, (RwMilestone){done, now});
     rw_cluster_expect(core->cluster, job, now + rw_job_seconds_left(job, now));
 }
 
@@ -424,6 +423,13 @@ static void start(RwJob *job, Rw__Allocation *allocation, Rw__Decision *decision
     move(moment->core, job, EVENT(ALLOCATED, allocated, &allocated), moment->now);
 }
 
+static void resize(RwJob *job, uint32_t ranks, const uint32_t *rooms, const char *reason,
+                   void *data)
+{
+    const Moment *moment = data;
+    rw_core_offer_resize(moment->core, job, ranks, rooms, reason, moment->now, NULL);
+}
+
 void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double now)
 {
     Rw__JobEvent__Allocated allocated = RW__JOB_EVENT__ALLOCATED__INIT;
@@ -450,7 +456,12 @@ static void end_hold(RwJob *job, const char *hopeless, void *data)
 void rw_core_schedule(RwCore *core, double now)
 {
     rw_holds_review(core->holds, end_hold, &(Moment){core, now});
-    rw_policy_schedule(core->policy, now, start, &(Moment){core, now});
+    rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
+}
+
+double rw_core_next_chance(const RwCore *core, double now)
+{
+    return rw_policy_next_chance(core->policy, now);
 }
 
 const RwEffects *rw_core_effects(const RwCore *core)

@@ -87,8 +87,12 @@ void rw_core_hold(RwCore *core, RwJob *job, bool held, double now);
 /* Does nothing unless the job is queued. The priority must have been admitted. */
 void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now);
 
-/* Starts what should start. Call it after changes, and now and then while jobs wait. */
+/* Starts what should start, and offers resizes. Call it after changes, now and then while jobs
+ * wait, and at the next chance. */
 void rw_core_schedule(RwCore *core, double now);
+/* When a job that may not be resized just now will have rested enough; INFINITY if there is none.
+ */
+double rw_core_next_chance(const RwCore *core, double now);
 
 const RwEffects *rw_core_effects(const RwCore *core);
 /* Drops the effects, and the jobs that have ended. */

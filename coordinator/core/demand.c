@@ -31,6 +31,7 @@ void rw_demand_count(RwDemand *demand, const RwJob *job, int sign, double now)
     }
     demand->averaged_until = MAX(demand->averaged_until, now);
     demand->jobs += sign;
+    demand->resizable_jobs += rw_job_is_resizable(job) ? sign : 0;
     demand->breadth += sign * sqrt((double)rw_job_cores(job, rw_job_request(job)->preferred_ranks));
     job->owner->jobs += sign;
 }
@@ -48,19 +49,28 @@ static double wait_weight(const RwCurve *curve)
     return pow(MAX(curve->seconds, SHORTEST_LIMIT_SECONDS) / NEUTRAL_LIMIT_SECONDS, LIMIT_POWER);
 }
 
-RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores)
+RwPrice rw_demand_general_price(const RwDemand *demand, uint32_t queued, int64_t cores)
 {
-    RwPrice price = {0, wait_weight(&job->curve), (double)MAX(cores, 1), rivals};
+    RwPrice price = {0, 1, (double)MAX(cores, 1), {queued, cores}};
     if (demand->jobs <= 1 && demand->usual_jobs < QUIET_JOBS)
         return price;
     double usual = demand->usual_jobs;
-    price.base = PER_QUEUED_JOB * rivals.queued + PER_USUAL_JOB * usual +
-                 FOR_A_BUSY_CLUSTER * usual / (usual + 1);
-    /* Jobs come in bursts, and some owners' more than others'. */
-    price.base += PER_OWNERS_JOB * (job->owner->jobs + job->owner->usual_jobs);
+    price.base =
+        PER_QUEUED_JOB * queued + PER_USUAL_JOB * usual + FOR_A_BUSY_CLUSTER * usual / (usual + 1);
     /* At a price, each job wants cores in proportion to the root of its preferred size. This is the
      * price at which they would together want the whole cluster. */
     price.base += FOR_BREADTH * demand->breadth * demand->breadth / price.cores;
+    return price;
+}
+
+RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores)
+{
+    RwPrice price = rw_demand_general_price(demand, rivals.queued, cores);
+    price.wait_weight = wait_weight(&job->curve);
+    price.rivals = rivals;
+    /* Jobs come in bursts, and some owners' more than others'. */
+    if (price.base > 0)
+        price.base += PER_OWNERS_JOB * (job->owner->jobs + job->owner->usual_jobs);
     return price;
 }
 

@@ -5,7 +5,7 @@
 
 /* Of the jobs that run or could start. Zero it to begin. */
 typedef struct {
-    uint32_t jobs;
+    uint32_t jobs, resizable_jobs;
     double breadth;    /* the sum of the square roots of their preferred cores */
     double usual_jobs; /* averaged over a day or two */
     double averaged_until;
@@ -29,6 +29,8 @@ typedef struct {
     RwRivals rivals;
 } RwPrice;
 
+/* For no job in particular, on a cluster that is full. */
+RwPrice rw_demand_general_price(const RwDemand *demand, uint32_t queued, int64_t cores);
 /* For one of the counted jobs. */
 RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores);
 

@@ -53,6 +53,8 @@ static char *explain_size(const RwJob *job, const RwSizing *sizing)
         g_string_append(text, "the only size that fits");
     else if (sizing->chosen_by == RW_CHOSEN_FOR_BATCH)
         g_string_append(text, "the size at which its batch finishes soonest");
+    else if (sizing->chosen_by == RW_CHOSEN_AS_SHARE)
+        g_string_append(text, "its share of the cores for now, as it can be resized");
     else if (sizing->chosen_by == RW_CHOSEN_AS_TRIAL)
         g_string_append(text, "a trial, as this size is little known and may do better");
     else if (sizing->chosen + 1 < sizing->n_options)

@@ -6,6 +6,10 @@
 static const double LADDER_RATIO = 1.15;
 /* In standard deviations: about one run in forty takes longer. */
 static const double CAUTION = 2;
+/* Until a job's own pause has been measured. */
+static const double RESTART_PAUSE_SECONDS = 30, MEMORY_PAUSE_SECONDS = 1;
+/* A pace that is measured over less time is mostly noise. */
+static const double SHORTEST_MEASURE_SECONDS = 5;
 
 RwJob *rw_job_new(Rw__Job *record)
 {
@@ -26,6 +30,12 @@ void rw_job_free(RwJob *job)
     rw_message_free(job->company);
     g_free(job->obstacle);
     g_free(job);
+}
+
+bool rw_jobs_share_a_batch(const RwJob *a, const RwJob *b)
+{
+    const char *batch = rw_job_request(a)->batch;
+    return a->owner == b->owner && *batch != '\0' && g_str_equal(batch, rw_job_request(b)->batch);
 }
 
 uint32_t rw_job_fewest_ranks(const RwJob *job)
@@ -67,12 +77,12 @@ double rw_job_time_limit(const RwJob *job, uint32_t ranks)
 
 double rw_job_seconds(const RwJob *job, uint32_t ranks)
 {
-    return rw_curve_seconds(&job->curve, ranks);
+    return rw_paces_seconds(&job->paces, &job->curve, ranks);
 }
 
 double rw_job_seconds_at_most(const RwJob *job, uint32_t ranks)
 {
-    if (job->curve.basis == RW_BASIS_GUESS)
+    if (job->curve.basis == RW_BASIS_GUESS && job->paces.count == 0)
         return INFINITY;
     double seconds = rw_job_seconds(job, ranks), limit = rw_job_time_limit(job, ranks);
     if (job->curve.n_points > 0)
@@ -84,11 +94,59 @@ double rw_job_seconds_left(const RwJob *job, double now)
 {
     const Rw__Job *record = job->record;
     double elapsed = record->start_time > 0 ? MAX(now - record->start_time, 0) : 0;
-    double left = rw_job_seconds(job, record->ranks) * rw_job_slowdown(job) - elapsed;
-    if (left < 0 && job->curve.basis == RW_BASIS_TIME_LIMIT)
+    RwMilestone known = job->progress.done > 0 ? job->progress : job->reckoned;
+    double whole = rw_job_seconds(job, record->ranks) * rw_job_slowdown(job);
+    double left = (1 - known.done) * whole - (known.time > 0 ? MAX(now - known.time, 0) : elapsed);
+    if (left < 0 && job->curve.basis == RW_BASIS_TIME_LIMIT && job->paces.count == 0)
         return MAX(record->time_limit - elapsed, RW_MOMENT);
     /* The further a job has overrun its estimate, the longer it is likely to go on. */
     if (left < 0)
         left = record->time_limit > 0 ? MIN(-left, record->time_limit - elapsed) : -left;
     return MAX(left, RW_MOMENT);
+}
+
+static bool was_carried_out(const Rw__Resize *resize)
+{
+    return resize->end_time > 0 && *resize->refusal == '\0';
+}
+
+double rw_job_pause(const RwJob *job)
+{
+    for (size_t i = job->record->n_resizes; i-- > 0;)
+        if (was_carried_out(job->record->resizes[i]))
+            return MAX(job->record->resizes[i]->pause_seconds, MEMORY_PAUSE_SECONDS);
+    bool in_memory = rw_job_request(job)->resizable == RW__REQUEST__RESIZABLE__MEMORY;
+    return in_memory ? MEMORY_PAUSE_SECONDS : RESTART_PAUSE_SECONDS;
+}
+
+void rw_job_reckon(RwJob *job)
+{
+    uint32_t ladder[RW_RUNGS];
+    job->n_rungs = rw_job_ladder(job, job->sizes.max, ladder, RW_RUNGS);
+    for (size_t i = 0; i < job->n_rungs; i++)
+        job->rungs[i] = (RwPace){ladder[i], rw_job_seconds(job, ladder[i])};
+
+    job->reckoned = (RwMilestone){0};
+    RW_EACH_FIELD (Rw__Resize, resize, job->record, resizes) {
+        if (!was_carried_out(resize))
+            continue;
+        double since = job->reckoned.time ?: job->record->start_time;
+        job->reckoned.done += (resize->end_time - resize->pause_seconds - since) /
+                              (rw_job_seconds(job, resize->from_ranks) * rw_job_slowdown(job));
+        job->reckoned.time = resize->end_time;
+    }
+}
+
+void rw_job_note_progress(RwJob *job, RwMilestone progress)
+{
+    job->progress = progress;
+    /* Around an offer, the time between two reports may include a pause. */
+    if (job->first_progress.time == 0 || job->record->offer != NULL)
+        job->first_progress = job->record->offer == NULL ? progress : (RwMilestone){0};
+    double seconds = progress.time - job->first_progress.time;
+    double done = progress.done - job->first_progress.done;
+    if (job->first_progress.time == 0 || seconds < SHORTEST_MEASURE_SECONDS || done <= 0)
+        return;
+    rw_paces_note(&job->paces, (RwPace){job->record->ranks, seconds / done / rw_job_slowdown(job)});
+    rw_job_reckon(job);
 }

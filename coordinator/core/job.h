@@ -2,6 +2,7 @@
 #pragma once
 #include "coordinator/core/model.h"
 #include "coordinator/core/owner.h"
+#include "coordinator/core/pace.h"
 #include "coordinator/core/record.h"
 #include "coordinator/core/sizes.h"
 
@@ -9,6 +10,10 @@
 #define RW_MOMENT 1e-3
 /* A larger size must be faster by this factor: less is noise, and the cores may be wanted. */
 #define RW_WORTH_GROWING 0.98
+
+enum {
+    RW_RUNGS = 12
+};
 
 /* What the last forecast made of a job that waits. */
 typedef struct {
@@ -43,11 +48,14 @@ typedef struct RwJob {
     RwCurve curve;
     uint64_t model_version;    /* that the curve was predicted from */
     uint32_t fewest_by_memory; /* fewer ranks would each need more memory than they can count on */
-    GList in_rotation;         /* among the jobs whose curves are kept fresh */
+    RwPace rungs[RW_RUNGS];    /* a ladder of its sizes, with their run times */
+    size_t n_rungs;
+    GList in_rotation; /* among the jobs whose curves are kept fresh */
 
     double waiting_since;
     RwTicket ticket;
     RwWaiting waiting;
+    uint32_t share; /* during a pass: the ranks that running jobs make room for, or 0 */
 
     double expected_end;  /* while it holds cores; set through the cluster */
     double charged_until; /* its owner has paid for its cores until then */
@@ -55,6 +63,8 @@ typedef struct RwJob {
 
     RwMilestone progress;       /* the latest; zeroes if it has never said */
     RwMilestone first_progress; /* the first since its size last changed; likewise */
+    RwMilestone reckoned;       /* by its run times, when its size last changed; likewise */
+    RwPaces paces;
 
     char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
     uint32_t yielded;       /* how often it has let a better neighbour go first */
@@ -93,6 +103,22 @@ static inline int64_t rw_job_held_cores(const RwJob *job)
     return allocation != NULL ? rw_job_cores(job, allocation->ranks) : 0;
 }
 
+/* Whether the scheduler could resize it while it runs. */
+static inline bool rw_job_is_resizable(const RwJob *job)
+{
+    const Rw__Request *request = rw_job_request(job);
+    return request->resizable != RW__REQUEST__RESIZABLE__NO && request->pods == NULL &&
+           job->sizes.min < job->sizes.max;
+}
+
+/* For a queued job: whether it takes the cores of the moment, counting on a resize to follow. */
+static inline bool rw_job_starts_elastic(const RwJob *job)
+{
+    return rw_job_is_resizable(job) && job->ticket.batch == NULL;
+}
+
+bool rw_jobs_share_a_batch(const RwJob *a, const RwJob *b);
+
 /* The smallest size worth weighing. */
 uint32_t rw_job_fewest_ranks(const RwJob *job);
 /* Allowed sizes from there up to `most`, at even ratios. Returns how many; 0 if `most` is too few.
@@ -116,3 +142,10 @@ double rw_job_seconds(const RwJob *job, uint32_t ranks);
 double rw_job_seconds_at_most(const RwJob *job, uint32_t ranks);
 /* For a job that holds cores. Always above 0. */
 double rw_job_seconds_left(const RwJob *job, double now);
+/* For how long a resize is expected to keep it from working. */
+double rw_job_pause(const RwJob *job);
+
+/* Brings `rungs` and `reckoned` into line with its curve, paces and resizes. */
+void rw_job_reckon(RwJob *job);
+/* Takes in a report of a running job, which is newer than the last. */
+void rw_job_note_progress(RwJob *job, RwMilestone progress);

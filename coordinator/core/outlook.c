@@ -50,10 +50,21 @@ static int64_t add_shares(const RwOutlook *outlook, const RwJob *holder, RwRoom 
     return gain;
 }
 
+bool rw_outlook_outlasts(const RwOutlook *outlook, const RwJob *holder)
+{
+    return outlook->spare != NULL && wait_for(outlook, holder) > outlook->reserved_from;
+}
+
 void rw_outlook_add(RwOutlook *outlook, const RwJob *job)
 {
-    if (outlook->spare != NULL && wait_for(outlook, job) > outlook->reserved_from)
+    if (rw_outlook_outlasts(outlook, job))
         add_shares(outlook, job, outlook->spare, -1, NULL);
+}
+
+void rw_outlook_remove(RwOutlook *outlook, const RwJob *job)
+{
+    if (rw_outlook_outlasts(outlook, job))
+        add_shares(outlook, job, outlook->spare, 1, NULL);
 }
 
 static RwRoom free_now(const RwNode *node)

@@ -33,5 +33,10 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
 /* The job that has the reservation, or NULL. */
 const RwJob *rw_outlook_reserved_for(const RwOutlook *outlook);
 
-/* Takes in a job that has just claimed its allocation. */
+/* Whether there is a reservation, and it does not count on this holder's end. */
+bool rw_outlook_outlasts(const RwOutlook *outlook, const RwJob *holder);
+
+/* Takes in a job that has just claimed its allocation; or leaves out one that is about to change
+ * it. */
 void rw_outlook_add(RwOutlook *outlook, const RwJob *job);
+void rw_outlook_remove(RwOutlook *outlook, const RwJob *job);

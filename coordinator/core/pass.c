@@ -1,5 +1,6 @@
 #include "coordinator/core/pass.h"
 
+#include "coordinator/core/elastic.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/packing.h"
 #include "coordinator/core/place.h"
@@ -16,14 +17,16 @@ typedef struct {
     RwTurns *turns;
     int64_t cores, free_cores;
     uint32_t passed_over;
-    RwStartFunc start;
-    void *data;
+    const RwActions *actions; /* NULL in a preview, like `elastic` */
+    RwElastic *elastic;
+    bool halted; /* until running jobs have shrunk */
 } Walk;
 
 static void walk_clear(Walk *walk)
 {
     rw_outlook_free(walk->outlook);
     rw_turns_free(walk->turns);
+    g_clear_pointer(&walk->elastic, rw_elastic_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
@@ -56,14 +59,17 @@ static bool weigh(const Walk *walk, RwJob *job, int64_t allowance, uint32_t plan
                   RwSizing *sizing)
 {
     const RwCluster *cluster = walk->pass->cluster;
-    if (!rw_sizing_list(sizing, job, cluster, walk->outlook, allowance, planned))
+    if (!rw_sizing_list(sizing, job, cluster, walk->outlook, allowance, planned ?: job->share))
         return false;
     if (planned > 0) {
         rw_sizing_impose(sizing, planned);
-    } else {
-        rw_sizing_choose(sizing, job, price_for(walk, job));
-        rw_sizing_consider_trial(sizing, job, cluster);
+        return true;
     }
+    rw_sizing_choose(sizing, job, price_for(walk, job));
+    if (rw_job_starts_elastic(job))
+        rw_sizing_take_share(sizing, job->share ?: rw_sizing_choice(sizing)->ranks);
+    else
+        rw_sizing_consider_trial(sizing, job, cluster);
     return true;
 }
 
@@ -88,7 +94,7 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
         rw_explain_decision(job, sizing, allocation, walk->pass->cluster);
     job->trial = sizing->chosen_by == RW_CHOSEN_AS_TRIAL;
     rw_turns_forget(walk->turns, job);
-    walk->start(job, allocation, decision, walk->data);
+    walk->actions->start(job, allocation, decision, walk->actions->data);
     rw_outlook_add(walk->outlook, job);
     rw_turns_charge(walk->turns, (double)rw_job_held_cores(job) * choice->run_seconds);
     walk->free_cores = rw_cluster_free_cores(walk->pass->cluster);
@@ -167,8 +173,7 @@ static void plan_batch(const Walk *walk, RwTurn *turn, uint32_t *ranks)
 static bool has_running_sibling(const RwJob *job, const RwCluster *cluster)
 {
     RW_EACH (RwJob, other, cluster->holders)
-        if (other->owner == job->owner &&
-            g_str_equal(rw_job_request(other)->batch, rw_job_request(job)->batch))
+        if (rw_jobs_share_a_batch(job, other))
             return true;
     return false;
 }
@@ -192,33 +197,53 @@ static bool is_at_limit(const RwJob *job)
     return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0;
 }
 
+static bool awaits_shrink(const Walk *walk, const RwJob *job, uint32_t planned)
+{
+    return rw_elastic_is_shrinking(walk->elastic) &&
+           walk->free_cores < rw_job_cores(job, MAX(job->share, job->share > 0 ? planned : 0));
+}
+
+static void pass_over(Walk *walk, const RwJob *job)
+{
+    const RwJob *first = rw_outlook_reserved_for(walk->outlook);
+    walk->passed_over += !rw_pods_are_stuck(job, walk->pass->cluster);
+    walk->halted =
+        first != NULL && first != job && rw_elastic_make_way(walk->elastic, job, walk->outlook);
+}
+
 static void take_turn(Walk *walk, RwTurn *turn)
 {
     uint32_t ranks[RW_MAX_TURN] = {0};
     if (needs_plan(walk, turn))
         plan_batch(walk, turn, ranks);
-    for (size_t i = 0; i < turn->count; i++) {
+    for (size_t i = 0; i < turn->count && !walk->halted; i++) {
         if (!rw_job_is_in_line(turn->jobs[i]))
             continue;
         if (is_at_limit(turn->jobs[i])) {
             rw_turns_skip_owner(walk->turns);
             return;
         }
+        walk->halted = awaits_shrink(walk, turn->jobs[i], ranks[i]);
+        if (walk->halted)
+            return;
         yield_to_better_neighbours(walk, turn, i, ranks);
-        walk->passed_over += !consider(walk, turn->jobs[i], ranks[i], !has_reservation(walk)) &&
-                             !rw_pods_are_stuck(turn->jobs[i], walk->pass->cluster);
+        if (!consider(walk, turn->jobs[i], ranks[i], !has_reservation(walk)))
+            pass_over(walk, turn->jobs[i]);
     }
 }
 
-void rw_pass_run(const RwPass *pass, RwStartFunc start, void *data)
+void rw_pass_run(const RwPass *pass, const RwActions *actions)
 {
     g_auto(Walk) walk = walk_begin(pass);
-    walk.start = start;
-    walk.data = data;
+    walk.actions = actions;
+    walk.elastic = rw_elastic_begin(pass, actions);
     RwTurn turn;
-    while (walk.passed_over < MOST_PASSED_OVER && rw_turns_next(walk.turns, &turn) &&
-           (walk.free_cores > 0 || rw_job_request(turn.jobs[0])->pods != NULL))
+    while (!walk.halted && walk.passed_over < MOST_PASSED_OVER &&
+           rw_turns_next(walk.turns, &turn) &&
+           (walk.free_cores + rw_elastic_slack(walk.elastic) > 0 ||
+            rw_job_request(turn.jobs[0])->pods != NULL))
         take_turn(&walk, &turn);
+    rw_elastic_grow(walk.elastic, walk.outlook);
 }
 
 static void reserve_for_the_first(Walk *walk, uint64_t serial)

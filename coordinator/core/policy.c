@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/error.h"
+#include "coordinator/core/elastic.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/forecast.h"
 #include "coordinator/core/place/account.h"
@@ -24,6 +25,7 @@ struct RwPolicy {
     const RwModel *model;
     RwOwners *owners;
     RwQueue *queue;
+    GPtrArray *resizable; /* of RwJob: those of the holders that are */
     RwDemand demand;
 
     GQueue rotation; /* the jobs that have entered; the head is the next to be checked */
@@ -39,12 +41,13 @@ struct RwPolicy {
 RwPolicy *rw_policy_new(RwCluster *cluster, const RwModel *model)
 {
     RwPolicy *policy = g_new(RwPolicy, 1);
-    *policy = (RwPolicy){cluster, model, rw_owners_new(), rw_queue_new()};
+    *policy = (RwPolicy){cluster, model, rw_owners_new(), rw_queue_new(), g_ptr_array_new()};
     return policy;
 }
 
 void rw_policy_free(RwPolicy *policy)
 {
+    g_ptr_array_unref(policy->resizable);
     rw_queue_free(policy->queue);
     rw_owners_free(policy->owners);
     g_free(policy);
@@ -101,6 +104,7 @@ static void predict(const RwPolicy *policy, RwJob *job)
     job->curve = rw_model_predict(policy->model, rw_job_request(job));
     job->model_version = rw_model_version(policy->model, rw_job_request(job)->app);
     job->fewest_by_memory = fewest_by_memory(job, policy->cluster);
+    rw_job_reckon(job);
 }
 
 static bool is_stale(const RwPolicy *policy, const RwJob *job)
@@ -127,6 +131,8 @@ static void charge_until(RwJob *job, double time, double now)
 
 static void enter_cluster(RwPolicy *policy, RwJob *job, double now)
 {
+    if (rw_job_is_resizable(job))
+        g_ptr_array_add(policy->resizable, job);
     job->expected_end = now + rw_job_seconds_left(job, now);
     job->charged_until = now;
     charge_until(job, job->expected_end, now);
@@ -136,6 +142,8 @@ static void enter_cluster(RwPolicy *policy, RwJob *job, double now)
 
 static void leave_cluster(RwPolicy *policy, RwJob *job, double now)
 {
+    if (rw_job_is_resizable(job))
+        g_ptr_array_remove(policy->resizable, job);
     charge_until(job, now, now);
     job->owner->cores -= rw_job_held_cores(job);
     rw_cluster_release(policy->cluster, job);
@@ -143,6 +151,8 @@ static void leave_cluster(RwPolicy *policy, RwJob *job, double now)
 
 void rw_policy_enter(RwPolicy *policy, RwJob *job, double now)
 {
+    if (rw_job_is_resizable(job) && job->record->offer == NULL)
+        rw_job_reckon(job);
     if (job->record->state != RW__JOB__STATE__QUEUED) {
         enter_cluster(policy, job, now);
     } else {
@@ -196,6 +206,11 @@ static void refresh_curves(RwPolicy *policy, double now)
     }
 }
 
+static RwPass pass_at(RwPolicy *policy, double now)
+{
+    return (RwPass){policy->cluster, policy->queue, &policy->demand, policy->resizable, now};
+}
+
 static RwPass catch_up(RwPolicy *policy, double now)
 {
     const GPtrArray *holders = policy->cluster->holders;
@@ -203,15 +218,20 @@ static RwPass catch_up(RwPolicy *policy, double now)
     rw_queue_age(policy->queue, now);
     while (holders->len > 0 && ((RwJob *)holders->pdata[0])->expected_end <= now)
         expect_anew(policy, holders->pdata[0], now);
-    return (RwPass){policy->cluster, policy->queue, &policy->demand, now};
+    return pass_at(policy, now);
 }
 
-void rw_policy_schedule(RwPolicy *policy, double now, RwStartFunc start, void *data)
+void rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions)
 {
-    if (rw_queue_length(policy->queue) == 0)
+    if (rw_queue_length(policy->queue) == 0 && policy->resizable->len == 0)
         return;
     RwPass pass = catch_up(policy, now);
-    rw_pass_run(&pass, start, data);
+    rw_pass_run(&pass, actions);
+}
+
+double rw_policy_next_chance(const RwPolicy *policy, double now)
+{
+    return rw_elastic_next_chance(policy->resizable, now);
 }
 
 void rw_policy_forecast(RwPolicy *policy, double now)
@@ -233,8 +253,8 @@ Rw__Decision *rw_policy_foresee(RwPolicy *policy, RwJob *job, double now)
         job->waiting =
             (RwWaiting){rw_queue_length(policy->queue), .start_time = policy->forecast.last_start};
     RwSizing sizing;
-    if (!rw_pass_preview(&(RwPass){policy->cluster, policy->queue, &policy->demand, now}, job,
-                         &sizing, NULL))
+    RwPass pass = pass_at(policy, now);
+    if (!rw_pass_preview(&pass, job, &sizing, NULL))
         return NULL;
     return rw_explain_decision(job, &sizing, NULL, policy->cluster);
 }

@@ -24,7 +24,8 @@ RwJob *rw_policy_new_job(RwPolicy *policy, Rw__Job *record);
 void rw_policy_enter(RwPolicy *policy, RwJob *job, double now);
 void rw_policy_leave(RwPolicy *policy, RwJob *job, double now);
 
-void rw_policy_schedule(RwPolicy *policy, double now, RwStartFunc start, void *data);
+void rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions);
+double rw_policy_next_chance(const RwPolicy *policy, double now);
 
 /* Sets `waiting` in the queued jobs. In a long queue it may lag behind the latest few changes. */
 void rw_policy_forecast(RwPolicy *policy, double now);

@@ -6,8 +6,8 @@
 #include "coordinator/core/place.h"
 
 /* A rank that shares its core runs at half speed. Several lose more, since they spin while they
- * wait for each other's time slices. */
-static const double CROWDED_SLOWDOWN = 2, CROWDED_TEAM_SLOWDOWN = 4;
+ * wait for each other's time slices: two ranks were measured at 5 to 10 times slower. */
+static const double CROWDED_SLOWDOWN = 2, CROWDED_TEAM_SLOWDOWN = 8;
 /* A trial may be expected to lose this part of the time of the runs before it, and at most one. */
 static const double TRIAL_BUDGET = 0.05;
 /* How far a little-known size is given the benefit of the doubt, in standard deviations. Many, as
@@ -45,14 +45,6 @@ static void list_options(RwSizing *sizing, const RwJob *job, uint32_t most,
             add_option(sizing, rw_sizes_floor(&job->sizes, hints[i]));
 }
 
-static uint32_t count_crowded(const RwCluster *cluster)
-{
-    uint32_t crowded = 0;
-    RW_EACH (RwNode, node, cluster->nodes)
-        crowded += rw_node_is_open(node) ? node->crowded : 0;
-    return crowded;
-}
-
 /* A size that needs slow cores or a second zone may be no faster for being larger. */
 static void allow_for_place(RwSizing *sizing, const RwJob *job, const RwCluster *cluster,
                             const RwOutlook *outlook)
@@ -70,7 +62,7 @@ bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster
     const Rw__Request *request = rw_job_request(job);
     uint32_t each = request->cores_per_rank, most = rw_fit_most(request, cluster);
     uint32_t room = rw_outlook_room(outlook, request, 0, NULL);
-    sizing->crowded = count_crowded(cluster);
+    sizing->crowded = rw_cluster_crowded_cores(cluster);
     sizing->capped = allowance / each < MIN(most, job->sizes.max);
     uint32_t quiet = room - MIN(room, (sizing->crowded + each - 1) / each);
     list_options(sizing, job, (uint32_t)MIN(most, allowance / each),
@@ -120,6 +112,18 @@ void rw_sizing_impose(RwSizing *sizing, uint32_t ranks)
     for (size_t i = 0; i < sizing->n_options; i++)
         if (sizing->options[i].ranks <= ranks && isfinite(sizing->options[i].wait_seconds))
             sizing->chosen = i;
+}
+
+void rw_sizing_take_share(RwSizing *sizing, uint32_t ranks)
+{
+    sizing->chosen_by = RW_CHOSEN_AS_SHARE;
+    sizing->chosen = 0;
+    for (size_t i = 1; i < sizing->n_options; i++) {
+        const Rw__Decision__Option *option = &sizing->options[i];
+        if (option->ranks <= ranks && option->wait_seconds == 0 &&
+            option->run_seconds < rw_sizing_choice(sizing)->run_seconds)
+            sizing->chosen = i;
+    }
 }
 
 static bool is_on_trial(const char *app, const RwCluster *cluster)

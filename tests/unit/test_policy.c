@@ -47,19 +47,28 @@ static void test_a_lone_job_gets_the_cores_it_can_use(void)
     g_assert_cmpuint(start(core, "ranks=1..2 app=flat", NOW + 6)->record->ranks, ==, 1);
 }
 
-static void test_ranks_are_spared_cores_that_others_keep_busy(void)
+static uint32_t size_on_four_cores(int crowded, const char *options)
 {
-    g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
+    g_autoptr(RwCore) core = test_core_new("core:4 pu:1", 1);
     rw_auto Rw__Sample *sample = RW_NEW(sample);
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 4; i++) {
         RW_APPEND(sample, cores, RW_NEW(sample__core));
-        sample->cores[i]->others = 1;
+        sample->cores[i]->others = i < crowded;
     }
     for (int second = -10; second <= 0; second++) {
         sample->time = NOW + second;
         rw_node_observe(rw_cluster_find(rw_core_cluster(core), "n1"), sample);
     }
-    g_assert_cmpuint(start(core, "ranks=1..2", NOW)->record->ranks, ==, 1);
+    return start(core, options, NOW)->record->ranks;
+}
+
+static void test_ranks_are_spared_cores_that_others_keep_busy(void)
+{
+    for (int crowded = 0; crowded <= 4; crowded++) {
+        uint32_t quiet = MAX(4 - crowded, 1);
+        g_assert_cmpuint(size_on_four_cores(crowded, "ranks=1..4 prefer=4"), ==, quiet);
+        g_assert_cmpuint(size_on_four_cores(crowded, "ranks=1..4 resizable=memory"), ==, quiet);
+    }
 }
 
 static void test_a_queue_runs_shortest_first_at_efficient_sizes(void)

@@ -1,4 +1,5 @@
-/* Drives the core as the daemon does, with starts that take no time and never fail. */
+/* Drives the core as the daemon does, with starts that take no time and never fail. Jobs report no
+ * progress, and answer an offer at once. */
 #include "tools/simulate/schedulers.h"
 #include "tools/simulate/speeds.h"
 
@@ -22,6 +23,8 @@ static bool submitted(RwScheduler *scheduler, const RwAsk *ask, double now, GErr
     request.app = (char *)ask->app;
     request.input = (char *)ask->input;
     request.batch = (char *)ask->batch;
+    if (ask->resizable)
+        request.resizable = RW__REQUEST__RESIZABLE__RESTART;
     Rw__JobEvent__Submitted submission = RW__JOB_EVENT__SUBMITTED__INIT;
     submission.owner = (char *)ask->user;
     submission.request = &request;
@@ -41,22 +44,55 @@ static void ended(RwScheduler *scheduler, guint index, double now)
     rw_core_ended(driver->core, job, &outcome, EPOCH + now);
 }
 
+static double speed_of(const RwCore *core, const Rw__Allocation *allocation)
+{
+    return rw_speed_of_allocation(rw_core_cluster(core), allocation);
+}
+
+static void start(RwCore *core, RwWorld *world, RwJob *job, double now)
+{
+    rw_world_start(world, (guint)job->serial - 1, job->record->ranks,
+                   speed_of(core, rw_job_allocation(job)));
+    rw_core_started(core, job, now);
+}
+
+/* Returns whether the job was asked to let go of cores. */
+static bool resize(RwCore *core, RwWorld *world, RwJob *job, double now)
+{
+    const Rw__Allocation *offer = job->record->offer;
+    bool shrinks = offer->ranks < job->record->ranks;
+    if (rw_world_resize(world, (guint)job->serial - 1, offer->ranks, speed_of(core, offer)))
+        rw_core_confirm_resize(core, job, RW_RESIZE_SECONDS, now);
+    else
+        rw_core_abandon_resize(core, job, "it is still paused", now);
+    return shrinks;
+}
+
+/* Returns whether another pass should follow. */
+static bool run_pass(RwCore *core, RwWorld *world, double now)
+{
+    const GPtrArray *events = rw_core_effects(core)->events;
+    bool again = false;
+    rw_core_schedule(core, now);
+    /* By index, since each answer adds an event. */
+    for (guint i = 0; i < events->len; i++) {
+        const Rw__JobEvent *event = events->pdata[i];
+        if (event->kind_case == RW__JOB_EVENT__KIND_ALLOCATED)
+            start(core, world, rw_core_find(core, event->job), now);
+        else if (event->kind_case == RW__JOB_EVENT__KIND_RESIZE_OFFERED)
+            again |= resize(core, world, rw_core_find(core, event->job), now);
+    }
+    rw_core_settle(core);
+    return again;
+}
+
 static void decide(RwScheduler *scheduler, RwWorld *world, double now)
 {
     RwCore *core = ((Driver *)scheduler)->core;
-    const GPtrArray *events = rw_core_effects(core)->events;
-    rw_core_schedule(core, EPOCH + now);
-    /* By index, since each start adds an event. */
-    for (guint i = 0; i < events->len; i++) {
-        const Rw__JobEvent *event = events->pdata[i];
-        if (event->kind_case != RW__JOB_EVENT__KIND_ALLOCATED)
-            continue;
-        RwJob *job = rw_core_find(core, event->job);
-        double speed = rw_speed_of_allocation(rw_core_cluster(core), rw_job_allocation(job));
-        rw_world_start(world, (guint)job->serial - 1, job->record->ranks, speed);
-        rw_core_started(core, job, EPOCH + now);
-    }
-    rw_core_settle(core);
+    while (run_pass(core, world, EPOCH + now))
+        continue;
+    /* A moment late, lest rounding bring it back before its time. */
+    rw_world_wake(world, rw_core_next_chance(core, EPOCH + now) - EPOCH + RW_MOMENT);
 }
 
 static void free_driver(RwScheduler *scheduler)

@@ -4,16 +4,24 @@
 
 #include "common/error.h"
 
+/* A job's latest stretch. */
+typedef struct {
+    GSequenceIter *running;
+    double work_start;    /* after the pause, if it has one */
+    double whole_seconds; /* that all its work would take */
+} Run;
+
 struct RwWorld {
     const RwWorkload *workload;
     RwScheduler *scheduler;
     GArray *schedule;
     GSequence *running; /* of indexes into the schedule, by their end */
+    Run *runs;          /* by job */
     guint arrived, ended;
-    double now;
+    double now, alarm;
 };
 
-static const RwStretch *stretch_at(const RwWorld *world, gconstpointer index)
+static RwStretch *stretch_at(const RwWorld *world, gconstpointer index)
 {
     return &g_array_index(world->schedule, RwStretch, GPOINTER_TO_UINT(index));
 }
@@ -24,13 +32,38 @@ static int by_end(gconstpointer a, gconstpointer b, gpointer world)
     return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
 }
 
-void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed)
+static void open_stretch(RwWorld *world, guint job, uint32_t ranks, double speed, double pause,
+                         double part_left)
 {
     double seconds = rw_work_seconds(rw_workload_job(world->workload, job), ranks) / speed;
-    RwStretch stretch = {job, ranks, world->now, world->now + seconds};
+    RwStretch stretch = {job, ranks, world->now, world->now + pause + part_left * seconds};
     g_array_append_val(world->schedule, stretch);
-    g_sequence_insert_sorted(world->running, GUINT_TO_POINTER(world->schedule->len - 1), by_end,
-                             world);
+    GSequenceIter *running = g_sequence_insert_sorted(
+        world->running, GUINT_TO_POINTER(world->schedule->len - 1), by_end, world);
+    world->runs[job] = (Run){running, world->now + pause, seconds};
+}
+
+void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed)
+{
+    open_stretch(world, job, ranks, speed, 0, 1);
+}
+
+bool rw_world_resize(RwWorld *world, guint job, uint32_t ranks, double speed)
+{
+    const Run *run = &world->runs[job];
+    if (world->now < run->work_start)
+        return false;
+    RwStretch *stretch = stretch_at(world, g_sequence_get(run->running));
+    double part_left = (stretch->end - world->now) / run->whole_seconds;
+    g_sequence_remove(run->running);
+    stretch->end = world->now;
+    open_stretch(world, job, ranks, speed, RW_RESIZE_SECONDS, part_left);
+    return true;
+}
+
+void rw_world_wake(RwWorld *world, double time)
+{
+    world->alarm = time;
 }
 
 static double next_end(const RwWorld *world)
@@ -50,7 +83,8 @@ static double next_arrival(const RwWorld *world)
 static bool step(RwWorld *world, GError **error)
 {
     RwScheduler *scheduler = world->scheduler;
-    world->now = fmin(next_end(world), next_arrival(world));
+    world->now = fmin(fmin(next_end(world), next_arrival(world)), world->alarm);
+    world->alarm = INFINITY;
     if (isinf(world->now))
         return rw_fail(error, RW_ERROR_FAILED, "%u jobs were left waiting on an idle cluster",
                        world->arrived - world->ended);
@@ -74,7 +108,8 @@ GArray *rw_world_run(const RwWorkload *workload, RwScheduler *scheduler, RwProgr
 {
     g_autoptr(GArray) schedule = rw_schedule_new();
     g_autoptr(GSequence) running = g_sequence_new(NULL);
-    RwWorld world = {workload, scheduler, schedule, running};
+    g_autofree Run *runs = g_new(Run, workload->jobs->len);
+    RwWorld world = {workload, scheduler, schedule, running, runs, .alarm = INFINITY};
     while (world.ended < workload->jobs->len) {
         if (!step(&world, error))
             return NULL;

@@ -3,6 +3,8 @@
 #pragma once
 #include "tools/simulate/schedule.h"
 
+#define RW_RESIZE_SECONDS 30.0
+
 typedef struct RwWorld RwWorld;
 typedef struct RwScheduler RwScheduler;
 
@@ -24,6 +26,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwScheduler, rw_scheduler_free)
 
 /* For a scheduler that is deciding. `speed` is that of the job's slowest core. */
 void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed);
+/* The job's cores change at once, and it does no work for the first RW_RESIZE_SECONDS. Fails while
+ * it is in such a pause. */
+bool rw_world_resize(RwWorld *world, guint job, uint32_t ranks, double speed);
+/* Has the scheduler decide again at this time, unless something happens sooner. */
+void rw_world_wake(RwWorld *world, double time);
 
 typedef void (*RwProgressFunc)(guint jobs_ended, void *data);
 

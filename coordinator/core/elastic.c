@@ -1,0 +1,358 @@
+#include "coordinator/core/elastic.h"
+
+#include <math.h>
+
+#include "coordinator/core/division.h"
+#include "coordinator/core/fit.h"
+#include "coordinator/core/resize.h"
+
+/* A job works for this many pauses' time after it starts or is resized, and before it ends. */
+static const double REST = 1.01;
+/* After a refusal. It doubles with each further one. */
+static const double BACK_OFF_SECONDS = 60;
+/* Waiting jobs count on a shrink for this long. */
+static const double PATIENCE_SECONDS = 60;
+
+enum {
+    MOST_ENTRANTS = 256,
+    MOST_DOUBLINGS = 8,
+};
+
+struct RwElastic {
+    const RwPass *pass;
+    const RwActions *actions;
+    RwPrice price;
+    GPtrArray *pliant;   /* of RwJob: the running ones that may be resized now */
+    GPtrArray *entrants; /* of RwJob: the waiting ones that have a share */
+    int64_t slack;
+    int64_t coming; /* the cores of shrinks that are under way */
+};
+
+static double rested_at(const RwJob *job)
+{
+    const Rw__Job *record = job->record;
+    size_t refusals = 0, count = record->n_resizes;
+    while (refusals < MIN(count, MOST_DOUBLINGS) &&
+           *record->resizes[count - 1 - refusals]->refusal != '\0')
+        refusals++;
+    double since = count > 0 ? record->resizes[count - 1]->end_time : record->start_time;
+    double rest = refusals > 0 ? ldexp(BACK_OFF_SECONDS, (int)refusals - 1) : 0;
+    return since + MAX(rest, REST * rw_job_pause(job));
+}
+
+static bool is_ours_to_resize(const RwJob *job)
+{
+    return !job->record->size_held && rw_resize_check(job, NULL);
+}
+
+double rw_elastic_next_chance(const GPtrArray *resizable, double now)
+{
+    double next = INFINITY;
+    RW_EACH (RwJob, job, resizable)
+        if (is_ours_to_resize(job) && rested_at(job) > now)
+            next = MIN(next, rested_at(job));
+    return next;
+}
+
+static int64_t cores_coming_from(const RwJob *job, double now)
+{
+    const Rw__Job *record = job->record;
+    if (record->offer == NULL ||
+        now > record->resizes[record->n_resizes - 1]->offer_time + PATIENCE_SECONDS)
+        return 0;
+    return rw_job_held_cores(job) - rw_job_cores(job, record->offer->ranks);
+}
+
+static uint32_t fewest_to_keep(const RwJob *job)
+{
+    return MIN(job->rungs[0].ranks, job->record->ranks);
+}
+
+static int64_t slack_of(const RwJob *job)
+{
+    return rw_job_cores(job, job->record->ranks - fewest_to_keep(job));
+}
+
+static void survey(RwElastic *elastic)
+{
+    double now = elastic->pass->now;
+    RW_EACH (RwJob, job, elastic->pass->resizable) {
+        elastic->coming += cores_coming_from(job, now);
+        if (is_ours_to_resize(job) && rested_at(job) <= now &&
+            job->expected_end - now > REST * rw_job_pause(job)) {
+            g_ptr_array_add(elastic->pliant, job);
+            elastic->slack += slack_of(job);
+        }
+    }
+}
+
+/* With up to `cores` more than it has. An owner with a limit keeps that for its waiting jobs. */
+static uint32_t most_with(const RwJob *job, int64_t cores)
+{
+    const RwOwner *owner = job->owner;
+    bool saves =
+        job->record->ranks > 0 && owner->max_cores < INT64_MAX && !g_sequence_is_empty(owner->line);
+    int64_t more = saves ? 0 : MIN(cores, rw_owner_allowance(owner)) / rw_job_cores(job, 1);
+    return rw_sizes_floor(&job->sizes, (uint32_t)MIN(job->record->ranks + more, job->sizes.max));
+}
+
+/* How many of its ranks would fit now if cores were no object, as a shrink is sure to free only
+ * those. */
+static uint32_t room_but_for_cores(const RwJob *job, const RwCluster *cluster)
+{
+    uint32_t ranks = 0;
+    RW_EACH (RwNode, node, cluster->nodes) {
+        RwRoom room = node->free;
+        room.cores = node->capacity.cores;
+        ranks += rw_node_is_open(node) ? rw_fit_ranks(rw_job_request(job), node, room) : 0;
+    }
+    return ranks;
+}
+
+static int64_t allowance_after_entrants(const RwElastic *elastic, const RwOwner *owner)
+{
+    int64_t cores = rw_owner_allowance(owner);
+    for (guint i = 0; owner->max_cores < INT64_MAX && i < elastic->entrants->len; i++) {
+        const RwJob *job = elastic->entrants->pdata[i];
+        cores -= job->owner == owner ? rw_job_cores(job, job->share) : 0;
+    }
+    return cores;
+}
+
+/* A job that cannot grow later is given room for the size that it would choose. */
+static uint32_t entry_size(const RwElastic *elastic, const RwJob *job, int64_t cores)
+{
+    if (rw_job_starts_elastic(job) || job->ticket.batch != NULL)
+        return job->rungs[0].ranks;
+    const RwPace *best = job->rungs;
+    for (const RwPace *rung = best + 1; rung < job->rungs + job->n_rungs; rung++)
+        if (rw_job_cores(job, rung->ranks) <= cores &&
+            rw_price_cost(&elastic->price, rw_job_cores(job, rung->ranks), 0, rung->seconds) <
+                rw_price_cost(&elastic->price, rw_job_cores(job, best->ranks), 0, best->seconds))
+            best = rung;
+    return best->ranks;
+}
+
+/* Only a batch's last finish counts, so its plan stands: its jobs take nothing from each other. */
+static int64_t spare_siblings(RwElastic *elastic, const RwJob *job)
+{
+    int64_t spared = 0;
+    for (guint i = elastic->pliant->len; i-- > 0;)
+        if (rw_jobs_share_a_batch(job, elastic->pliant->pdata[i]))
+            spared += slack_of(g_ptr_array_remove_index(elastic->pliant, i));
+    elastic->slack -= spared;
+    return spared;
+}
+
+/* Takes the jobs' shares from `cores`. Fails at one that there is no room for. */
+static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, int64_t *cores)
+{
+    if (turn->jobs[0]->ticket.batch != NULL)
+        *cores -= spare_siblings(elastic, turn->jobs[0]);
+    RW_EACH_OF (RwJob, job, turn->jobs, turn->count) {
+        int64_t allowance = allowance_after_entrants(elastic, job->owner);
+        if (job->ticket.cores > allowance) {
+            rw_turns_skip_owner(turns);
+            return true;
+        }
+        if (job->ticket.cores > *cores ||
+            room_but_for_cores(job, elastic->pass->cluster) < job->rungs[0].ranks)
+            return false;
+        job->share = entry_size(elastic, job, MIN(*cores, allowance));
+        *cores -= rw_job_cores(job, job->share);
+        g_ptr_array_add(elastic->entrants, job);
+        rw_turns_charge(turns, job->ticket.work);
+    }
+    return true;
+}
+
+/* Returns whether the whole queue got in. */
+static bool admit(RwElastic *elastic, int64_t *cores)
+{
+    g_autoptr(RwTurns) turns = rw_turns_new(elastic->pass->queue, elastic->pass->now);
+    RwTurn turn;
+    while (rw_turns_next(turns, &turn))
+        if (elastic->entrants->len >= MOST_ENTRANTS || !admit_turn(elastic, turns, &turn, cores))
+            return false;
+    return true;
+}
+
+static void divide(const RwElastic *elastic, GArray *claimants, int64_t spare)
+{
+    rw_divide((RwClaimant *)(void *)claimants->data, claimants->len, spare, &elastic->price,
+              elastic->pass->now);
+}
+
+static GArray *claimants_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(RwClaimant));
+}
+
+static void add_claimant(GArray *claimants, RwJob *job, uint32_t fewest, uint32_t most)
+{
+    g_array_append_vals(claimants, &(RwClaimant){job, fewest, most}, 1);
+}
+
+static void offer_shrinks(RwElastic *elastic, const GArray *claimants, const char *reason)
+{
+    for (guint i = 0; i < claimants->len; i++) {
+        const RwClaimant *claimant = &g_array_index(claimants, RwClaimant, i);
+        RwJob *job = claimant->job;
+        if (claimant->ranks >= job->record->ranks)
+            continue;
+        elastic->actions->resize(job, claimant->ranks, NULL, reason, elastic->actions->data);
+        elastic->coming += cores_coming_from(job, elastic->pass->now);
+        elastic->slack -= slack_of(job);
+        g_ptr_array_remove(elastic->pliant, job);
+    }
+}
+
+static char *making_room_for(const RwJob *job, guint others)
+{
+    return others > 0
+               ? g_strdup_printf("to make room for job %s and %u more", job->record->id, others)
+               : g_strdup_printf("to make room for job %s", job->record->id);
+}
+
+/* While a job is left waiting, none shrinks for another to grow: it would end later than the
+ * reservation counts on. */
+static void share_out(RwElastic *elastic, int64_t spare, bool all_admitted)
+{
+    const GPtrArray *entrants = elastic->entrants;
+    g_autoptr(GArray) claimants = claimants_new();
+    RW_EACH (RwJob, job, entrants)
+        if (rw_job_starts_elastic(job))
+            add_claimant(claimants, job, job->share,
+                         most_with(job, spare + rw_job_cores(job, job->share)));
+    guint newcomers = claimants->len;
+    RW_EACH (RwJob, job, elastic->pliant)
+        add_claimant(claimants, job, fewest_to_keep(job),
+                     all_admitted ? most_with(job, spare) : job->record->ranks);
+    divide(elastic, claimants, spare);
+
+    for (guint i = 0; i < newcomers; i++)
+        g_array_index(claimants, RwClaimant, i).job->share =
+            g_array_index(claimants, RwClaimant, i).ranks;
+    g_autofree char *reason = entrants->len > 0
+                                  ? making_room_for(entrants->pdata[0], entrants->len - 1)
+                                  : g_strdup("it gains too little from its last cores");
+    offer_shrinks(elastic, claimants, reason);
+}
+
+RwElastic *rw_elastic_begin(const RwPass *pass, const RwActions *actions)
+{
+    RwElastic *elastic = g_new(RwElastic, 1);
+    *elastic = (RwElastic){pass, actions,
+                           rw_demand_general_price(pass->demand, rw_queue_length(pass->queue),
+                                                   rw_cluster_cores(pass->cluster)),
+                           g_ptr_array_new(), g_ptr_array_new()};
+    if (pass->demand->resizable_jobs == 0)
+        return elastic;
+    survey(elastic);
+    int64_t cores = rw_cluster_free_cores(pass->cluster) + elastic->coming + elastic->slack;
+    bool all_admitted = admit(elastic, &cores);
+    if (all_admitted || elastic->entrants->len > 0)
+        share_out(elastic, cores, all_admitted);
+    return elastic;
+}
+
+void rw_elastic_free(RwElastic *elastic)
+{
+    RW_EACH (RwJob, job, elastic->entrants)
+        job->share = 0;
+    g_ptr_array_unref(elastic->entrants);
+    g_ptr_array_unref(elastic->pliant);
+    g_free(elastic);
+}
+
+bool rw_elastic_is_shrinking(const RwElastic *elastic)
+{
+    return elastic->coming > 0;
+}
+
+int64_t rw_elastic_slack(const RwElastic *elastic)
+{
+    return elastic->slack;
+}
+
+bool rw_elastic_make_way(RwElastic *elastic, const RwJob *job, const RwOutlook *outlook)
+{
+    const RwCluster *cluster = elastic->pass->cluster;
+    if (elastic->slack == 0 || elastic->coming > 0 ||
+        job->ticket.cores > elastic->slack + rw_cluster_free_cores(cluster))
+        return false;
+    uint32_t ranks = job->rungs[0].ranks;
+    uint32_t room =
+        rw_outlook_room(outlook, rw_job_request(job), rw_job_seconds_at_most(job, ranks), NULL);
+    if (room >= ranks || room_but_for_cores(job, cluster) < ranks)
+        return false;
+
+    g_autoptr(GArray) claimants = claimants_new();
+    int64_t spare = -rw_job_cores(job, ranks - room);
+    RW_EACH (RwJob, other, elastic->pliant) {
+        if (rw_outlook_outlasts(outlook, other) && !rw_jobs_share_a_batch(job, other)) {
+            add_claimant(claimants, other, fewest_to_keep(other), other->record->ranks);
+            spare += slack_of(other);
+        }
+    }
+    if (spare < 0)
+        return false;
+    divide(elastic, claimants, spare);
+    g_autofree char *reason = making_room_for(job, 0);
+    offer_shrinks(elastic, claimants, reason);
+    return elastic->coming > 0;
+}
+
+/* Free, left alone by other programs, and not cleared for a job that has yet to start. */
+static int64_t idle_cores(const RwElastic *elastic)
+{
+    const RwCluster *cluster = elastic->pass->cluster;
+    int64_t cores = rw_cluster_free_cores(cluster) - rw_cluster_crowded_cores(cluster);
+    RW_EACH (RwJob, job, elastic->entrants)
+        cores -= rw_job_is_in_line(job) ? rw_job_cores(job, job->share) : 0;
+    return cores;
+}
+
+/* How many more ranks it may have without delaying the reservation, if it grows to `ranks`. */
+static uint32_t room_to_grow(const RwJob *job, uint32_t ranks, const RwOutlook *outlook, double now,
+                             uint32_t *rooms)
+{
+    double part_left = (job->expected_end - now) / rw_job_seconds(job, job->record->ranks);
+    double seconds = rw_job_pause(job) + part_left * rw_job_seconds_at_most(job, ranks);
+    return rw_outlook_room(outlook, rw_job_request(job), seconds, rooms);
+}
+
+static uint32_t most_beside_reservation(const RwJob *job, uint32_t wanted, const RwOutlook *outlook,
+                                        double now)
+{
+    uint32_t most = job->record->ranks + room_to_grow(job, wanted, outlook, now, NULL);
+    return rw_sizes_floor(&job->sizes, MIN(wanted, most));
+}
+
+static void offer_growth(const RwElastic *elastic, RwJob *job, uint32_t ranks, RwOutlook *outlook)
+{
+    g_autofree uint32_t *rooms = g_new(uint32_t, elastic->pass->cluster->nodes->len);
+    if (job->record->ranks + room_to_grow(job, ranks, outlook, elastic->pass->now, rooms) < ranks)
+        return;
+    rw_outlook_remove(outlook, job);
+    elastic->actions->resize(job, ranks, rooms, "cores were idle", elastic->actions->data);
+    rw_outlook_add(outlook, job);
+}
+
+void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook)
+{
+    int64_t idle = elastic->pliant->len > 0 && elastic->coming == 0 ? idle_cores(elastic) : 0;
+    if (idle <= 0)
+        return;
+    g_autoptr(GArray) claimants = claimants_new();
+    RW_EACH (RwJob, job, elastic->pliant)
+        add_claimant(
+            claimants, job, job->record->ranks,
+            most_beside_reservation(job, most_with(job, idle), outlook, elastic->pass->now));
+    divide(elastic, claimants, idle);
+    for (guint i = 0; i < claimants->len; i++) {
+        const RwClaimant *claimant = &g_array_index(claimants, RwClaimant, i);
+        if (claimant->ranks > claimant->job->record->ranks)
+            offer_growth(elastic, claimant->job, claimant->ranks, outlook);
+    }
+}
