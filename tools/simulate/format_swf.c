@@ -77,8 +77,9 @@ static bool read_line(RwReader *reader, char *line, GError **error)
     if (field[SUBMIT] < 0)
         return rw_reader_leave_out(reader, RW_LEFT_NO_SUBMIT_TIME);
 
+    const char *user = g_str_equal(words[USER], "-1") ? NULL : words[USER];
     RwWork work = {
-        {words[ID], words[USER], .submit = field[SUBMIT], .time_limit = field[REQUESTED_TIME]},
+        {words[ID], user, .submit = field[SUBMIT], .time_limit = field[REQUESTED_TIME]},
         {.seconds = field[RUN_TIME], .logged_wait = field[WAIT]},
     };
     rw_reader_add_logged(reader, work,

@@ -21,6 +21,7 @@ static const char HEAD[] =
     "figcaption{font-weight:600;margin-bottom:.4rem}\n"
     ".rankwise{--colour:#0072b2}.easy{--colour:#e69f00}.fcfs{--colour:#cc79a7}"
     ".logged{--colour:#888}\n"
+    ".live,.resizable{--colour:#009e73}.rigid{--colour:#d55e00}\n"
     "i{display:inline-block;height:.8rem;background:var(--colour)}\n"
     ".faint{opacity:.4}\n"
     ".legend{margin:0;font-size:.85rem}.legend i{width:.8rem;margin-right:.3rem}"
@@ -61,9 +62,10 @@ void rw_report_write_html(const RwReport *report, FILE *html)
     g_autofree char *name = g_filename_display_basename(report->path);
     g_autofree char *verdict = rw_report_verdict(report);
     g_auto(GStrv) notes = rw_report_notes(report);
+    const char *how = report->speed > 0 ? "replayed" : "simulated";
     fputs(HEAD, html);
-    write_escaped(html, "<title>%s: simulated by rankwise</title>\n<h1>%s, simulated</h1>\n", name,
-                  name);
+    write_escaped(html, "<title>%s: %s by rankwise</title>\n<h1>%s, %s</h1>\n", name, how, name,
+                  how);
     if (verdict != NULL)
         write_escaped(html, "<p class=verdict>%s</p>\n", verdict);
     fputs("<ul>\n", html);

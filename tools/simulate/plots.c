@@ -20,11 +20,6 @@ static GArray *bars_new(void)
     return g_array_new(FALSE, FALSE, sizeof(RwBar));
 }
 
-static double turnaround(const RwReport *report, const RwScore *score, guint job)
-{
-    return score->fates[job].end - rw_workload_job(report->workload, job)->ask.submit;
-}
-
 static void plot_means(const RwReport *report, FILE *html)
 {
     g_autoptr(GArray) bars = bars_new();
@@ -63,8 +58,8 @@ static void plot_by_size(const RwReport *report, FILE *html)
     } sums[SIZE_GROUPS] = {0};
     for (guint i = 0; i < report->workload->jobs->len; i++) {
         int group = (int)ceil(log2(rw_workload_job(report->workload, i)->ask.ranks) / 2);
-        sums[group].ours += turnaround(report, report->subject, i);
-        sums[group].theirs += turnaround(report, report->baseline, i);
+        sums[group].ours += rw_score_turnaround(report->subject, i);
+        sums[group].theirs += rw_score_turnaround(report->baseline, i);
     }
     g_autoptr(GArray) bars = bars_new();
     for (int group = 0; group < SIZE_GROUPS; group++) {
@@ -90,7 +85,7 @@ static RwSeries share_finished(const RwReport *report, const RwScore *score)
 {
     RwSeries series = {score->policy};
     for (guint i = 0; i < report->workload->jobs->len; i++) {
-        double point = ceil(along_log_axis(turnaround(report, score, i)) * (RW_CHART_POINTS - 1));
+        double point = ceil(along_log_axis(rw_score_turnaround(score, i)) * (RW_CHART_POINTS - 1));
         if (point < RW_CHART_POINTS)
             series.y[(int)point] += 100.0 / report->workload->jobs->len;
     }
@@ -147,8 +142,7 @@ static RwSeries jobs_waiting(const RwReport *report, const RwScore *score, Perio
 {
     RwSeries series = {score->policy};
     for (guint i = 0; i < report->workload->jobs->len; i++)
-        add_over_time(&series, period, rw_workload_job(report->workload, i)->ask.submit,
-                      score->fates[i].start, 1);
+        add_over_time(&series, period, score->fates[i].submit, score->fates[i].start, 1);
     return series;
 }
 

@@ -8,9 +8,9 @@ static void put_off(RwProgress *progress)
         g_get_monotonic_time() + G_TIME_SPAN_MILLISECOND * (progress->terminal ? 200 : 5000);
 }
 
-RwProgress rw_progress_begin(const char *policy, guint jobs)
+RwProgress rw_progress_begin(const char *verb, const char *policy, guint jobs)
 {
-    RwProgress progress = {policy, jobs, isatty(STDERR_FILENO)};
+    RwProgress progress = {verb, policy, jobs, isatty(STDERR_FILENO)};
     put_off(&progress);
     return progress;
 }
@@ -20,7 +20,7 @@ void rw_progress_show(guint jobs_ended, void *data)
     RwProgress *progress = data;
     if (g_get_monotonic_time() < progress->due)
         return;
-    fprintf(stderr, "simulating %s: %u of %u jobs (%.0f%%)%c", progress->policy, jobs_ended,
+    fprintf(stderr, "%s %s: %u of %u jobs (%.0f%%)%c", progress->verb, progress->policy, jobs_ended,
             progress->jobs, 100.0 * jobs_ended / progress->jobs, progress->terminal ? '\r' : '\n');
     progress->shown = true;
     put_off(progress);

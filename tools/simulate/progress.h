@@ -3,13 +3,13 @@
 #include "common/base.h"
 
 typedef struct {
-    const char *policy;
+    const char *verb, *policy;
     guint jobs;
     bool terminal, shown;
     gint64 due; /* on the monotonic clock */
 } RwProgress;
 
-RwProgress rw_progress_begin(const char *policy, guint jobs);
+RwProgress rw_progress_begin(const char *verb, const char *policy, guint jobs);
 /* An RwProgressFunc, whose data is the RwProgress. */
 void rw_progress_show(guint jobs_ended, void *data);
 void rw_progress_end(RwProgress *progress);

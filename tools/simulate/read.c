@@ -3,18 +3,8 @@
 #include "common/error.h"
 #include "tools/simulate/format.h"
 
-/* Logs spell "no limit" as a huge one. */
-static const double LONGEST_LIMIT = 10 * 365 * 86400.0;
 /* Less than this rounds to nothing in a schedule. */
 static const double SHORTEST_RUN = 0.0005;
-
-static void keep_names(GStringChunk *strings, RwAsk *ask)
-{
-    const char **names[] = {&ask->user, &ask->app, &ask->input, &ask->batch};
-    ask->id = g_string_chunk_insert(strings, ask->id);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        *names[i] = *names[i] != NULL ? g_string_chunk_insert_const(strings, *names[i]) : "";
-}
 
 /* Exports that overlap repeat a record. An ID alone also comes back when a job is requeued. */
 static bool is_repeated(const RwReader *reader, const RwAsk *ask)
@@ -33,9 +23,12 @@ void rw_reader_add(RwReader *reader, RwWork work)
     } else if (is_repeated(reader, &work.ask)) {
         rw_reader_leave_out(reader, RW_LEFT_REPEATED);
     } else {
-        if (work.ask.time_limit > LONGEST_LIMIT)
+        if (work.ask.time_limit > RW_LONGEST_LIMIT)
             work.ask.time_limit = 0;
-        keep_names(reader->workload->strings, &work.ask);
+        rw_workload_keep_names(reader->workload, &work.ask);
+        work.truth.submitter = work.ask.user;
+        work.truth.logged_end =
+            work.ask.submit + MAX(work.truth.logged_wait, 0) + work.truth.seconds;
         g_array_append_val(jobs, work);
         g_hash_table_insert(reader->seen, (gpointer)work.ask.id, GUINT_TO_POINTER(jobs->len));
     }

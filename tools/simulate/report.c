@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/cli/print.h"
+#include "tools/simulate/study.h"
 
 /* A job's turnaround counts as changed if it differs by more than this share. */
 static const double NOTICEABLE = 0.1;
@@ -40,11 +41,11 @@ static Tally tally(const RwReport *report)
 {
     Tally count = {0};
     for (guint i = 0; i < report->workload->jobs->len; i++) {
-        const RwAsk *ask = &rw_workload_job(report->workload, i)->ask;
-        double ours = report->subject->fates[i].end - ask->submit;
-        double theirs = report->baseline->fates[i].end - ask->submit;
-        count.flexible += ask->min_ranks < ask->max_ranks;
-        count.unlimited += ask->time_limit == 0;
+        const RwWork *work = rw_workload_job(report->workload, i);
+        double ours = rw_score_turnaround(report->subject, i);
+        double theirs = rw_score_turnaround(report->baseline, i);
+        count.flexible += work->ask.min_ranks < work->ask.max_ranks && !rw_study_has(work);
+        count.unlimited += work->ask.time_limit == 0;
         count.sooner += ours < theirs * (1 - NOTICEABLE);
         count.later += ours > theirs * (1 + NOTICEABLE);
     }
@@ -55,7 +56,8 @@ static char *describe_curves(const RwReport *report, guint flexible)
 {
     int spread = report->assumptions.spread;
     if (flexible == 0)
-        return g_strdup("Every job keeps its size, so no scaling curve is assumed.");
+        return g_strdup_printf("Every job%s keeps its size, so no scaling curve is assumed.",
+                               report->is_study ? " of the log" : "");
     if (report->workload->has_curves)
         return g_strdup_printf("%u job%s can take other sizes, on the scaling curves in the file.",
                                flexible, rw_plural(flexible));
@@ -67,6 +69,24 @@ static char *describe_curves(const RwReport *report, guint flexible)
         100 * RW_MOST_PARALLEL, report->assumptions.seed);
 }
 
+static void describe_replay(const RwReport *report, GPtrArray *notes)
+{
+    const RwWorkload *workload = report->workload;
+    if (report->speed > 0)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s ran at %g times the log's speed, with one owner for "
+                                        "all jobs. Times are the log's.%s",
+                                        report->is_study ? "Both" : "'live'", report->speed,
+                                        report->is_study ? "" : " 'rankwise' simulates the same."));
+    if (workload->scaled)
+        g_ptr_array_add(
+            notes, g_strdup_printf("Jobs are scaled from the log's %u core%s, at the same load.",
+                                   workload->logged_cores, rw_plural(workload->logged_cores)));
+    if (workload->feedback)
+        g_ptr_array_add(notes,
+                        g_strdup("Users wait for their earlier jobs where they did in the log."));
+}
+
 GStrv rw_report_notes(const RwReport *report)
 {
     const RwWorkload *workload = report->workload;
@@ -75,9 +95,11 @@ GStrv rw_report_notes(const RwReport *report)
     Tally count = tally(report);
     GPtrArray *notes = g_ptr_array_new_null_terminated(0, NULL, TRUE);
 
-    g_ptr_array_add(notes,
-                    g_strdup_printf("Simulated %u job%s (%s) on %u core%s.", jobs, rw_plural(jobs),
-                                    workload->format, report->cores, rw_plural(report->cores)));
+    g_ptr_array_add(notes, g_strdup_printf("%s %u job%s (%s) on %u core%s.",
+                                           report->speed > 0 ? "Replayed" : "Simulated", jobs,
+                                           rw_plural(jobs), workload->format, report->cores,
+                                           rw_plural(report->cores)));
+    describe_replay(report, notes);
     if (*left_out != '\0')
         g_ptr_array_add(notes, g_strdup_printf("Records left out: %s.", left_out));
     g_ptr_array_add(notes, describe_curves(report, count.flexible));
@@ -90,22 +112,56 @@ GStrv rw_report_notes(const RwReport *report)
     return (GStrv)g_ptr_array_free(notes, FALSE);
 }
 
-static double turnaround_ratio(const RwReport *report)
+static double turnaround_over(const RwReport *report, const RwScore *other)
 {
-    return report->subject->figures[RW_FIGURE_TURNAROUND] /
-           report->baseline->figures[RW_FIGURE_TURNAROUND];
+    return report->subject->figures[RW_FIGURE_TURNAROUND] / other->figures[RW_FIGURE_TURNAROUND];
+}
+
+static RwStudy study_of(const RwReport *report)
+{
+    return rw_study_compare(report->workload, report->baseline, report->subject);
+}
+
+static double percent_change(double from, double to)
+{
+    return 100 * (to / from - 1);
+}
+
+static char *study_verdict(RwStudy study)
+{
+    RwStudyRun before = study.rigid, after = study.resizable;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text,
+                    "The campaign of %u job%s takes %s resizable and %s rigid (%+.0f%%), and "
+                    "%+.0f%% core-hours. Other users' mean turnaround changes by %+.1f%%",
+                    study.campaign_jobs, rw_plural(study.campaign_jobs),
+                    rw_duration_text(after.campaign).text, rw_duration_text(before.campaign).text,
+                    percent_change(before.campaign, after.campaign),
+                    percent_change(before.core_seconds, after.core_seconds),
+                    percent_change(before.others, after.others));
+    if (study.jobs_meanwhile > 0)
+        g_string_append_printf(
+            text, ", and by %+.1f%% for the %u job%s submitted during the rigid campaign",
+            percent_change(before.meanwhile, after.meanwhile), study.jobs_meanwhile,
+            rw_plural(study.jobs_meanwhile));
+    return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 char *rw_report_verdict(const RwReport *report)
 {
     if (report->subject == report->baseline)
         return NULL;
+    if (report->is_study)
+        return study_verdict(study_of(report));
     Tally count = tally(report);
+    RwText beside = report->predicted != NULL ? rw_text(", and %.2f of the simulated",
+                                                        turnaround_over(report, report->predicted))
+                                              : (RwText){""};
     double jobs = report->workload->jobs->len;
-    return g_strdup_printf("Mean turnaround under %s is %.2f of that under %s. %.0f%% of jobs "
+    return g_strdup_printf("Mean turnaround under %s is %.2f of that under %s%s. %.0f%% of jobs "
                            "finish over a tenth sooner, and %.0f%% over a tenth later.",
-                           report->subject->policy, turnaround_ratio(report),
-                           report->baseline->policy, 100 * count.sooner / jobs,
+                           report->subject->policy, turnaround_over(report, report->baseline),
+                           report->baseline->policy, beside.text, 100 * count.sooner / jobs,
                            100 * count.later / jobs);
 }
 
@@ -155,6 +211,20 @@ static json_t *assumptions_to_json(const RwReport *report)
                      "seed", assumed->seed, "parallel", RW_LEAST_PARALLEL, RW_MOST_PARALLEL);
 }
 
+static json_t *study_run_to_json(RwStudyRun run)
+{
+    return json_pack("{sf sf sf so?}", "campaign_seconds", run.campaign, "campaign_core_seconds",
+                     run.core_seconds, "others_turnaround_seconds", run.others,
+                     "meanwhile_turnaround_seconds", json_real(run.meanwhile));
+}
+
+static json_t *study_to_json(RwStudy study)
+{
+    return json_pack("{si si so so}", "campaign_jobs", study.campaign_jobs, "jobs_meanwhile",
+                     study.jobs_meanwhile, "rigid", study_run_to_json(study.rigid), "resizable",
+                     study_run_to_json(study.resizable));
+}
+
 json_t *rw_report_to_json(const RwReport *report)
 {
     const RwWorkload *workload = report->workload;
@@ -166,11 +236,15 @@ json_t *rw_report_to_json(const RwReport *report)
         json_object_set_new(policies, score->policy, figures_to_json(score));
 
     Tally count = tally(report);
-    return json_pack("{ss si si si si so so so s{ss ss sf si si}}", "format", workload->format,
-                     "cores", report->cores, "jobs", workload->jobs->len, "flexible_jobs",
-                     count.flexible, "jobs_without_limit", count.unlimited, "left_out", left_out,
-                     "assumed_curves", assumptions_to_json(report), "policies", policies,
-                     "comparison", "policy", report->subject->policy, "baseline",
-                     report->baseline->policy, "turnaround_ratio", turnaround_ratio(report),
-                     "jobs_sooner", count.sooner, "jobs_later", count.later);
+    return json_pack("{ss si si si si so so so s{ss ss sf si si} sb so* so* so*}", "format",
+                     workload->format, "cores", report->cores, "jobs", workload->jobs->len,
+                     "flexible_jobs", count.flexible, "jobs_without_limit", count.unlimited,
+                     "left_out", left_out, "assumed_curves", assumptions_to_json(report),
+                     "policies", policies, "comparison", "policy", report->subject->policy,
+                     "baseline", report->baseline->policy, "turnaround_ratio",
+                     turnaround_over(report, report->baseline), "jobs_sooner", count.sooner,
+                     "jobs_later", count.later, "feedback", workload->feedback, "scaled_from_cores",
+                     workload->scaled ? json_integer(workload->logged_cores) : NULL, "speed",
+                     report->speed > 0 ? json_real(report->speed) : NULL, "study",
+                     report->is_study ? study_to_json(study_of(report)) : NULL);
 }

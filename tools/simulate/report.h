@@ -12,6 +12,9 @@ typedef struct {
     GPtrArray *scores;                 /* of RwScore */
     const RwScore *subject, *baseline; /* the two that the verdict compares */
     const RwScore *logged;             /* NULL if the file does not tell */
+    const RwScore *predicted;          /* the simulation of a live subject, or NULL */
+    double speed;                      /* of a live replay, else 0 */
+    bool is_study; /* then the subject is the resizable run, and the baseline the rigid one */
 } RwReport;
 
 void rw_report_print(const RwReport *report);
@@ -30,5 +33,5 @@ extern const RwFigureName rw_figure_names[RW_FIGURES];
 bool rw_report_has(const RwReport *report, RwFigure figure);
 /* Sentences: what was read, left out and assumed. */
 GStrv rw_report_notes(const RwReport *report);
-/* A sentence or two, or NULL if the subject is the baseline. */
+/* A few sentences, or NULL if the subject is the baseline. */
 char *rw_report_verdict(const RwReport *report);

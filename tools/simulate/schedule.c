@@ -13,7 +13,7 @@ GArray *rw_schedule_as_logged(const RwWorkload *workload)
         if (work->truth.logged_wait < 0)
             return NULL;
         double start = work->ask.submit + work->truth.logged_wait;
-        RwStretch stretch = {i, work->ask.ranks, start, start + work->truth.seconds};
+        RwStretch stretch = {i, work->ask.ranks, start, work->truth.logged_end, work->ask.submit};
         g_array_append_val(schedule, stretch);
     }
     return g_steal_pointer(&schedule);
@@ -34,10 +34,13 @@ static void write_text(const char *text, FILE *csv)
 
 void rw_schedule_write(const GArray *schedule, const RwWorkload *workload, FILE *csv)
 {
-    fputs("job,start,end,ranks\n", csv);
+    fprintf(csv, "job,start,end,ranks%s\n", workload->feedback ? ",submit" : "");
     for (guint i = 0; i < schedule->len; i++) {
         const RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
         write_text(rw_workload_job(workload, stretch->job)->ask.id, csv);
-        fprintf(csv, ",%.3f,%.3f,%u\n", stretch->start, stretch->end, stretch->ranks);
+        fprintf(csv, ",%.3f,%.3f,%u", stretch->start, stretch->end, stretch->ranks);
+        if (workload->feedback)
+            fprintf(csv, ",%.3f", stretch->submit);
+        fputc('\n', csv);
     }
 }

@@ -8,6 +8,7 @@ typedef struct {
     guint job; /* its index in the workload */
     uint32_t ranks;
     double start, end;
+    double submit; /* of the job */
 } RwStretch;
 
 /* A schedule is a GArray of RwStretch, in which each job's stretches come in order of time. */
@@ -16,5 +17,5 @@ GArray *rw_schedule_new(void);
 /* What really happened, or NULL if the file does not give every job's wait. */
 GArray *rw_schedule_as_logged(const RwWorkload *workload);
 
-/* With the header job,start,end,ranks. */
+/* With the header job,start,end,ranks, and with feedback also submit. */
 void rw_schedule_write(const GArray *schedule, const RwWorkload *workload, FILE *csv);

@@ -15,16 +15,7 @@ typedef struct {
 static bool submitted(RwScheduler *scheduler, const RwAsk *ask, double now, GError **error)
 {
     Driver *driver = (Driver *)scheduler;
-    Rw__Request request = RW__REQUEST__INIT;
-    request.min_ranks = ask->min_ranks;
-    request.max_ranks = ask->max_ranks;
-    request.preferred_ranks = ask->ranks;
-    request.time_limit = ask->time_limit;
-    request.app = (char *)ask->app;
-    request.input = (char *)ask->input;
-    request.batch = (char *)ask->batch;
-    if (ask->resizable)
-        request.resizable = RW__REQUEST__RESIZABLE__RESTART;
+    Rw__Request request = rw_ask_to_request(ask);
     Rw__JobEvent__Submitted submission = RW__JOB_EVENT__SUBMITTED__INIT;
     submission.owner = (char *)ask->user;
     submission.request = &request;

@@ -1,7 +1,5 @@
 #include "tools/simulate/score.h"
 
-#include <math.h>
-
 /* The customary bound, without which the shortest jobs would decide the mean slowdown. */
 static const double SLOWDOWN_BOUND_SECONDS = 10;
 
@@ -13,13 +11,13 @@ static double mean_batch_span(const RwWorkload *workload, const RwFate *fates)
         const RwAsk *ask = &rw_workload_job(workload, i)->ask;
         if (*ask->batch == '\0')
             continue;
-        double *last_end = g_hash_table_lookup(spans, ask->batch);
-        if (last_end == NULL) {
-            last_end = g_memdup2(&ask->submit, sizeof ask->submit);
-            g_hash_table_insert(spans, (gpointer)ask->batch, last_end);
-        }
-        sum += fmax(fates[i].end - *last_end, 0);
-        *last_end = fmax(*last_end, fates[i].end);
+        if (!g_hash_table_contains(spans, ask->batch))
+            g_hash_table_insert(spans, (gpointer)ask->batch,
+                                g_memdup2(&RW_EMPTY_SPAN, sizeof(RwSpan)));
+        RwSpan *span = g_hash_table_lookup(spans, ask->batch);
+        sum -= fmax(span->to - span->from, 0);
+        rw_span_include(span, &fates[i]);
+        sum += span->to - span->from;
     }
     return g_hash_table_size(spans) > 0 ? sum / g_hash_table_size(spans) : NAN;
 }
@@ -27,7 +25,7 @@ static double mean_batch_span(const RwWorkload *workload, const RwFate *fates)
 static void add_job(double *figures, const RwWorkload *workload, guint index, const RwFate *fate)
 {
     const RwWork *work = rw_workload_job(workload, index);
-    double wait = fate->start - work->ask.submit, turnaround = fate->end - work->ask.submit;
+    double wait = fate->start - fate->submit, turnaround = fate->end - fate->submit;
     double slowdown = fmax(turnaround / fmax(work->truth.seconds, SLOWDOWN_BOUND_SECONDS), 1);
     figures[RW_FIGURE_TURNAROUND] += turnaround / workload->jobs->len;
     figures[RW_FIGURE_WAIT] += wait / workload->jobs->len;
@@ -47,7 +45,8 @@ RwScore *rw_score_new(const char *policy, GArray *schedule, const RwWorkload *wo
         const RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
         RwFate *fate = &score->fates[stretch->job];
         if (fate->ranks == 0)
-            *fate = (RwFate){.start = stretch->start, .ranks = stretch->ranks};
+            *fate = (RwFate){
+                .submit = stretch->submit, .start = stretch->start, .ranks = stretch->ranks};
         fate->end = stretch->end;
         core_seconds += (stretch->end - stretch->start) * stretch->ranks;
     }

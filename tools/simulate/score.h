@@ -1,5 +1,7 @@
 /* What a schedule meant for its users. */
 #pragma once
+#include <math.h>
+
 #include "tools/simulate/schedule.h"
 
 typedef enum {
@@ -15,9 +17,21 @@ typedef enum {
 
 /* How one job fared. */
 typedef struct {
-    double start, end;
+    double submit, start, end;
     uint32_t ranks; /* at its start */
 } RwFate;
+
+/* From the first submission of some jobs to their last end. */
+typedef struct {
+    double from, to;
+} RwSpan;
+
+#define RW_EMPTY_SPAN ((RwSpan){INFINITY, -INFINITY})
+
+static inline void rw_span_include(RwSpan *span, const RwFate *fate)
+{
+    *span = (RwSpan){fmin(span->from, fate->submit), fmax(span->to, fate->end)};
+}
 
 typedef struct {
     const char *policy;
@@ -30,3 +44,8 @@ typedef struct {
 RwScore *rw_score_new(const char *policy, GArray *schedule, const RwWorkload *workload,
                       uint32_t cores);
 void rw_score_free(RwScore *score);
+
+static inline double rw_score_turnaround(const RwScore *score, guint job)
+{
+    return score->fates[job].end - score->fates[job].submit;
+}

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+enum {
+    STRING_CHUNK_BYTES = 1 << 16
+};
+
 const RwLeftOutName rw_left_out_names[RW_LEFT_REASONS] = {
     [RW_LEFT_STEP] = {"step", "for a step or part of a job"},
     [RW_LEFT_REPEATED] = {"repeated", "repeating an earlier record"},
@@ -17,7 +21,7 @@ RwWorkload *rw_workload_new(void)
 {
     RwWorkload *workload = g_new0(RwWorkload, 1);
     workload->jobs = g_array_new(FALSE, FALSE, sizeof(RwWork));
-    workload->strings = g_string_chunk_new(1 << 16);
+    workload->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
     return workload;
 }
 
@@ -26,6 +30,38 @@ void rw_workload_free(RwWorkload *workload)
     g_array_unref(workload->jobs);
     g_string_chunk_free(workload->strings);
     g_free(workload);
+}
+
+RwWorkload *rw_workload_copy(const RwWorkload *workload)
+{
+    RwWorkload *copy = g_memdup2(workload, sizeof *workload);
+    copy->jobs = g_array_copy(workload->jobs);
+    copy->strings = g_string_chunk_new(STRING_CHUNK_BYTES);
+    return copy;
+}
+
+void rw_workload_keep_names(RwWorkload *workload, RwAsk *ask)
+{
+    GStringChunk *strings = workload->strings;
+    const char **names[] = {&ask->user, &ask->app, &ask->input, &ask->batch};
+    ask->id = g_string_chunk_insert(strings, ask->id);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        *names[i] = *names[i] != NULL ? g_string_chunk_insert_const(strings, *names[i]) : "";
+}
+
+Rw__Request rw_ask_to_request(const RwAsk *ask)
+{
+    Rw__Request request = RW__REQUEST__INIT;
+    request.min_ranks = ask->min_ranks;
+    request.max_ranks = ask->max_ranks;
+    request.preferred_ranks = ask->ranks;
+    request.time_limit = ask->time_limit;
+    request.app = (char *)ask->app;
+    request.input = (char *)ask->input;
+    request.batch = (char *)ask->batch;
+    if (ask->resizable)
+        request.resizable = RW__REQUEST__RESIZABLE__RESTART;
+    return request;
 }
 
 /* Python's random(), so that one seed gives the same curves here as in tools/bench/workload.py. */
@@ -51,6 +87,44 @@ static int by_submission(gconstpointer a, gconstpointer b)
     return (first > second) - (first < second);
 }
 
+void rw_workload_sort(RwWorkload *workload)
+{
+    g_array_sort(workload->jobs, by_submission);
+}
+
+void rw_workload_cut(RwWorkload *workload, guint skip, guint most)
+{
+    if (skip == 0 && most >= workload->jobs->len)
+        return;
+    rw_workload_sort(workload);
+    g_array_remove_range(workload->jobs, 0, skip);
+    g_array_set_size(workload->jobs, MIN(most, workload->jobs->len));
+}
+
+static uint32_t scale_size(uint32_t ranks, double factor)
+{
+    return (uint32_t)CLAMP(round(ranks * factor), 1, UINT32_MAX);
+}
+
+static void scale_job(RwWork *work, double factor)
+{
+    RwAsk *ask = &work->ask;
+    double stretch = ask->ranks * factor / scale_size(ask->ranks, factor);
+    ask->ranks = scale_size(ask->ranks, factor);
+    ask->min_ranks = scale_size(ask->min_ranks, factor);
+    ask->max_ranks = scale_size(ask->max_ranks, factor);
+    ask->time_limit = MIN(ask->time_limit * stretch, RW_LONGEST_LIMIT);
+    work->truth.seconds *= stretch;
+    work->truth.logged_wait = -1; /* it was on another cluster */
+}
+
+void rw_workload_scale(RwWorkload *workload, uint32_t cores)
+{
+    workload->scaled = cores != workload->logged_cores;
+    for (guint i = 0; workload->scaled && i < workload->jobs->len; i++)
+        scale_job(rw_workload_job(workload, i), (double)cores / workload->logged_cores);
+}
+
 void rw_workload_prepare(RwWorkload *workload, uint32_t cores, const RwAssumptions *assumptions)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed_array(&(guint32){assumptions->seed}, 1);
@@ -65,8 +139,7 @@ void rw_workload_prepare(RwWorkload *workload, uint32_t cores, const RwAssumptio
     }
     workload->left_out[RW_LEFT_TOO_LARGE] += workload->jobs->len - kept;
     g_array_set_size(workload->jobs, kept);
-    /* Stable: jobs of one moment keep the order of the file. */
-    g_array_sort(workload->jobs, by_submission);
+    rw_workload_sort(workload);
 }
 
 char *rw_workload_describe_left_out(const RwWorkload *workload)

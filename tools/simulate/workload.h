@@ -1,6 +1,6 @@
 /* The jobs that a simulation or a replay submits, and what became of the rest of their file. */
 #pragma once
-#include "common/base.h"
+#include "common/message.h"
 
 /* What a scheduler may know of a job. Strings are never NULL, and times are in seconds. */
 typedef struct {
@@ -11,11 +11,16 @@ typedef struct {
     bool resizable;
 } RwAsk;
 
+/* The request borrows the ask's strings. */
+Rw__Request rw_ask_to_request(const RwAsk *ask);
+
 /* What only the world may know. */
 typedef struct {
-    double seconds;     /* at the ranks that were asked for */
-    double parallel;    /* the share of that time which more ranks divide */
-    double logged_wait; /* below 0 if the file does not say */
+    double seconds;        /* at the ranks that were asked for */
+    double parallel;       /* the share of that time which more ranks divide */
+    double logged_wait;    /* below 0 if the file does not say */
+    double logged_end;     /* with no wait, in that case */
+    const char *submitter; /* the user in the file, whoever comes to own the job */
 } RwTruth;
 
 typedef struct {
@@ -48,6 +53,9 @@ typedef struct {
     int seed;
 } RwAssumptions;
 
+/* Logs spell "no limit" as a longer one. */
+#define RW_LONGEST_LIMIT (10 * 365 * 86400.0)
+
 #define RW_LEAST_PARALLEL 0.5
 #define RW_MOST_PARALLEL 0.95
 
@@ -56,6 +64,8 @@ typedef struct {
     GStringChunk *strings;
     const char *format;
     bool has_curves;
+    bool feedback; /* see submitters.h */
+    bool scaled;
     uint32_t logged_cores; /* 0 if the file does not say */
     uint32_t left_out[RW_LEFT_REASONS];
 } RwWorkload;
@@ -63,6 +73,20 @@ typedef struct {
 RwWorkload *rw_workload_new(void);
 void rw_workload_free(RwWorkload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwWorkload, rw_workload_free)
+
+/* The copy borrows the strings of the jobs. */
+RwWorkload *rw_workload_copy(const RwWorkload *workload);
+/* Points the ask at the workload's own copies of its strings, which but for the ID may be NULL. */
+void rw_workload_keep_names(RwWorkload *workload, RwAsk *ask);
+/* By submission. Jobs of one moment keep their order. */
+void rw_workload_sort(RwWorkload *workload);
+
+/* Keeps `most` jobs after the first `skip` to be submitted, of which there must be that many. */
+void rw_workload_cut(RwWorkload *workload, guint skip, guint most);
+
+/* Gives each job the share of `cores` that it had of the logged cores. Its times make up for the
+ * rounding to whole cores, so the load stays the same. */
+void rw_workload_scale(RwWorkload *workload, uint32_t cores);
 
 /* Leaves out the jobs that can never fit, gives the others curves if the file had none, and puts
  * them in order of submission. */

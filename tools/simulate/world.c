@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "common/error.h"
+#include "tools/simulate/submitters.h"
 
-/* A job's latest stretch. */
+/* A job, and its latest stretch. */
 typedef struct {
+    guint index; /* in the workload */
+    double submit;
     GSequenceIter *running;
     double work_start;    /* after the pause, if it has one */
     double whole_seconds; /* that all its work would take */
@@ -14,7 +17,8 @@ typedef struct {
 struct RwWorld {
     const RwWorkload *workload;
     RwScheduler *scheduler;
-    GArray *schedule;
+    RwSubmitters *submitters;
+    GArray *schedule;   /* whose jobs go by number until it is complete */
     GSequence *running; /* of indexes into the schedule, by their end */
     Run *runs;          /* by job */
     guint arrived, ended;
@@ -35,12 +39,14 @@ static int by_end(gconstpointer a, gconstpointer b, gpointer world)
 static void open_stretch(RwWorld *world, guint job, uint32_t ranks, double speed, double pause,
                          double part_left)
 {
-    double seconds = rw_work_seconds(rw_workload_job(world->workload, job), ranks) / speed;
-    RwStretch stretch = {job, ranks, world->now, world->now + pause + part_left * seconds};
+    Run *run = &world->runs[job];
+    double seconds = rw_work_seconds(rw_workload_job(world->workload, run->index), ranks) / speed;
+    RwStretch stretch = {job, ranks, world->now, world->now + pause + part_left * seconds,
+                         run->submit};
     g_array_append_val(world->schedule, stretch);
     GSequenceIter *running = g_sequence_insert_sorted(
         world->running, GUINT_TO_POINTER(world->schedule->len - 1), by_end, world);
-    world->runs[job] = (Run){running, world->now + pause, seconds};
+    *run = (Run){run->index, run->submit, running, world->now + pause, seconds};
 }
 
 void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed)
@@ -73,17 +79,10 @@ static double next_end(const RwWorld *world)
     return stretch_at(world, g_sequence_get(g_sequence_get_begin_iter(world->running)))->end;
 }
 
-static double next_arrival(const RwWorld *world)
-{
-    if (world->arrived == world->workload->jobs->len)
-        return INFINITY;
-    return rw_workload_job(world->workload, world->arrived)->ask.submit;
-}
-
 static bool step(RwWorld *world, GError **error)
 {
     RwScheduler *scheduler = world->scheduler;
-    world->now = fmin(fmin(next_end(world), next_arrival(world)), world->alarm);
+    world->now = fmin(fmin(next_end(world), rw_submitters_next(world->submitters)), world->alarm);
     world->alarm = INFINITY;
     if (isinf(world->now))
         return rw_fail(error, RW_ERROR_FAILED, "%u jobs were left waiting on an idle cluster",
@@ -91,11 +90,15 @@ static bool step(RwWorld *world, GError **error)
 
     for (; next_end(world) <= world->now; world->ended++) {
         GSequenceIter *first = g_sequence_get_begin_iter(world->running);
-        scheduler->ended(scheduler, stretch_at(world, g_sequence_get(first))->job, world->now);
+        guint job = stretch_at(world, g_sequence_get(first))->job;
+        scheduler->ended(scheduler, job, world->now);
+        rw_submitters_ended(world->submitters, world->runs[job].index, world->now);
         g_sequence_remove(first);
     }
-    for (; next_arrival(world) <= world->now; world->arrived++) {
-        const RwAsk *ask = &rw_workload_job(world->workload, world->arrived)->ask;
+    for (; rw_submitters_next(world->submitters) <= world->now; world->arrived++) {
+        guint index = rw_submitters_take(world->submitters);
+        const RwAsk *ask = &rw_workload_job(world->workload, index)->ask;
+        world->runs[world->arrived] = (Run){index, world->now};
         if (!scheduler->submitted(scheduler, ask, world->now, error))
             return rw_fail_within(error, "job %s: ", ask->id);
     }
@@ -109,11 +112,16 @@ GArray *rw_world_run(const RwWorkload *workload, RwScheduler *scheduler, RwProgr
     g_autoptr(GArray) schedule = rw_schedule_new();
     g_autoptr(GSequence) running = g_sequence_new(NULL);
     g_autofree Run *runs = g_new(Run, workload->jobs->len);
-    RwWorld world = {workload, scheduler, schedule, running, runs, .alarm = INFINITY};
+    g_autoptr(RwSubmitters) submitters = rw_submitters_new(workload);
+    RwWorld world = {workload, scheduler, submitters, schedule, running, runs, .alarm = INFINITY};
     while (world.ended < workload->jobs->len) {
         if (!step(&world, error))
             return NULL;
         progress(world.ended, data);
+    }
+    for (guint i = 0; i < schedule->len; i++) {
+        RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
+        stretch->job = runs[stretch->job].index;
     }
     return g_steal_pointer(&schedule);
 }

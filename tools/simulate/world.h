@@ -1,5 +1,5 @@
 /* The simulated world: a clock, jobs that arrive, and how long they really take. It tells a
- * scheduler only what a live one would learn. Jobs go by their index in the workload. */
+ * scheduler only what a live one would learn. Jobs are numbered from 0 as they arrive. */
 #pragma once
 #include "tools/simulate/schedule.h"
 
@@ -11,7 +11,7 @@ typedef struct RwScheduler RwScheduler;
 /* Comes first in each scheduler's own struct. All that ends or arrives at one moment is reported
  * before it decides. */
 struct RwScheduler {
-    /* Jobs come in order of index. The ask outlives the scheduler. */
+    /* The ask outlives the scheduler. */
     bool (*submitted)(RwScheduler *scheduler, const RwAsk *ask, double now, GError **error);
     void (*ended)(RwScheduler *scheduler, guint job, double now);
     void (*decide)(RwScheduler *scheduler, RwWorld *world, double now);
