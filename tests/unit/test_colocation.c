@@ -146,7 +146,7 @@ static void train_and_measure(World *world, double *ours, double *random)
 {
     g_autofree char *node =
         g_strdup_printf("package:2 numa:1 core:%d pu:1", world->set->socket_cores);
-    g_autoptr(RwCore) core = world->core = test_core_new(node, 2 * WAITING);
+    world->core = test_core_new(node, 2 * WAITING);
     guint codes[TRAINING_RUNS * MOST_CODES] = {0}, count = world->codes->len;
     world->training = true;
     for (size_t run = 0; run < TRAINING_RUNS; run++)
@@ -159,6 +159,7 @@ static void train_and_measure(World *world, double *ours, double *random)
         *ours += run_together(world, codes, WAITING) / DRAWS;
         *random += random_pairing(world, codes) / DRAWS;
     }
+    rw_core_free(world->core);
 }
 
 static void test_sharing(gconstpointer data)

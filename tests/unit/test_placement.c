@@ -41,7 +41,7 @@ static void test_fewest_matches_brute_force(void)
         double places[BINS], best = INFINITY;
         uint32_t wanted = g_rand_int_range(random, 1, 45), set = 0, taken = 0;
         for (int i = 0; i < BINS; i++) {
-            bins[i] = (RwBin){g_rand_int_range(random, 0, 9), g_rand_double(random)};
+            bins[i] = (RwBin){g_rand_int_range(random, 0, 9), .penalty = g_rand_double(random)};
             places[i] = g_rand_double(random);
         }
         for (uint32_t other = 0; other < 1 << BINS; other++)

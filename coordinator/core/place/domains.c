@@ -82,9 +82,10 @@ static RwBin bin_of(const Divider *divider, uint32_t domain, int conditions)
     rw_strain_add(&strain, &divider->site->banks[domain], rw_scene_traits(divider->scene), used);
     /* Only where one domain will do is it known how much of it the job takes. */
     uint32_t caches = room >= divider->wanted ? caches_needed(divider->machine, cores, used) : 0;
-    return (RwBin){room, rw_strain_penalty(strain) + EACH_CACHE * caches +
-                             (hwloc_bitmap_weight(shape->mems) > 1 ? BORROWED_MEMORY : 0) +
-                             (divider->among_nodes && shape->cards == 0 ? FAR_FROM_CARD : 0)};
+    return (RwBin){room,
+                   .penalty = rw_strain_penalty(strain) + EACH_CACHE * caches +
+                              (hwloc_bitmap_weight(shape->mems) > 1 ? BORROWED_MEMORY : 0) +
+                              (divider->among_nodes && shape->cards == 0 ? FAR_FROM_CARD : 0)};
 }
 
 static double domains_apart(uint32_t a, uint32_t b, const void *data)

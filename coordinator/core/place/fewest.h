@@ -4,8 +4,8 @@
 
 typedef struct {
     uint32_t room;
-    double penalty; /* for using the bin at all, as a fraction of the run time */
     uint32_t taken; /* the result */
+    double penalty; /* for using the bin at all, as a fraction of the run time */
 } RwBin;
 
 /* A penalty for using two bins together. Never negative. */

@@ -121,7 +121,7 @@ static void fill_bins(Chooser *chooser, RwBand band, uint32_t most_per_node)
         if (room > 0 && !site->like_previous)
             strain =
                 rw_strain_penalty(estimate_strain(chooser, site, band, MIN(room, chooser->ranks)));
-        chooser->bins[i] = (RwBin){room, site->penalty + strain};
+        chooser->bins[i] = (RwBin){room, .penalty = site->penalty + strain};
     }
 }
 

@@ -108,30 +108,27 @@ void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *
                    const uint32_t *rooms)
 {
     *scene = (RwScene){request, cluster, rw_habits_appetite(cluster->model, request)};
-    scene->sites = g_new(RwSite, cluster->nodes->len);
     size_t n_banks = 0;
+    RW_EACH (RwNode, node, cluster->nodes)
+        n_banks += node->machine->n_domains;
+    scene->sites = g_new(RwSite, cluster->nodes->len);
+    RwBank *banks = scene->banks = g_new(RwBank, n_banks);
+    double top = top_speed(cluster);
+
     RW_EACH (RwNode, node, cluster->nodes) {
         uint32_t room =
             rooms != NULL ? rooms[node->index] : rw_fit_ranks(request, node, node->capacity);
         if (room == 0)
             continue;
-        scene->sites[scene->n_sites++] =
-            (RwSite){node, room, rooms != NULL ? node->idle : node->usable};
-        n_banks += node->machine->n_domains;
-    }
-
-    double top = top_speed(cluster);
-    RwBank *banks = scene->banks = g_new(RwBank, n_banks);
-    for (RwSite *site = scene->sites; site < scene->sites + scene->n_sites; site++) {
-        site->banks = banks;
-        banks += site->node->machine->n_domains;
+        RwSite *site = &scene->sites[scene->n_sites++];
+        *site = (RwSite){node, room, rooms != NULL ? node->idle : node->usable, .banks = banks};
+        banks += node->machine->n_domains;
         read_banks(site, cluster->model, rooms == NULL);
         read_pace(site, top);
         read_busy(site);
         site->penalty = penalty_of(site);
-        site->lacks_gpu =
-            request->near == RW__REQUEST__DEVICE__GPU && !has_gpu(site->node->machine);
-        site->like_previous = site > scene->sites && are_twins(site, site - 1);
+        site->lacks_gpu = request->near == RW__REQUEST__DEVICE__GPU && !has_gpu(node->machine);
+        site->like_previous = scene->n_sites > 1 && are_twins(site, site - 1);
     }
 }
 
