@@ -92,10 +92,14 @@ static void add_host_line(GString *text, const RwRender *render, const char *pod
     RwJobBinding binding = binding_of(render);
     RwPodPlan plan = rw_seat_plan(seat, render->cluster);
     g_autofree char *suffix = rw_binding_host_suffix(&binding, &plan);
-    add_host(text, render, pod);
-    g_string_append_printf(text, "%s%u%s\n",
-                           g_str_equal(binding.implementation, "OpenMPI") ? " slots=" : ":",
-                           ranks_of(render, seat), suffix);
+    bool is_hydra = !g_str_equal(binding.implementation, "OpenMPI");
+    /* Hydra knows its own host by the plain name alone, and would ssh to any other. */
+    if (is_hydra && g_str_has_suffix(pod, "-launcher"))
+        g_string_append(text, pod);
+    else
+        add_host(text, render, pod);
+    g_string_append_printf(text, "%s%u%s\n", is_hydra ? ":" : " slots=", ranks_of(render, seat),
+                           suffix);
 }
 
 static json_t *make_hostfile(const RwRender *render, const char *launcher)

@@ -70,7 +70,8 @@ static void offer_mpi_variables(json_t *pod, const RwSpec *spec)
         {"OpenMPI", "OMPI_MCA_orte_default_hostfile", RW_HOSTFILE},
         {"OpenMPI", "OMPI_MCA_plm_rsh_args", SSH_ARGUMENTS},
         {"OpenMPI", "OMPI_MCA_orte_set_default_slots", NULL},
-        {"OpenMPI", "PRTE_MCA_prte_keep_fqdn_hostnames", "true"},
+        /* With whole names, a launcher that is a worker would not know its own, and ssh to it. */
+        {"OpenMPI", "PRTE_MCA_prte_keep_fqdn_hostnames", "false"},
         {"OpenMPI", "PRTE_MCA_prte_default_hostfile", RW_HOSTFILE},
         {"OpenMPI", "PRTE_MCA_plm_ssh_args", SSH_ARGUMENTS},
         {"OpenMPI", "PRTE_MCA_prte_set_default_slots", NULL},

@@ -86,9 +86,11 @@ def test_a_chosen_size_makes_uneven_workers(cluster, space, images, widgets):
     await_condition(space, "sized", "Succeeded")
 
 
-def test_the_launcher_can_be_a_worker(space, images):
-    job = mpijob("both", images.mpi(), workers=1, runLauncherAsWorker=True)
-    template(job, "Launcher")["containers"][0]["resources"] = {"requests": {"cpu": "1"}}
+@pytest.mark.parametrize("mpi", ["openmpi5", "mpich"])
+def test_the_launcher_can_be_a_worker_of_a_chosen_size(cluster, space, images, widgets, mpi):
+    widgets(dict.fromkeys(cluster.nodes()[:2], 1))
+    job = mpijob("both", images.mpi(mpi), annotations={"ranks": "2..8"}, runLauncherAsWorker=True)
+    template(job)["containers"][0]["resources"] = {"limits": {"example.com/widget": "1"}}
     space.create(job)
     assert [r["host"] for r in await_reports(space, "both")] == ["both-launcher", "both-worker-0"]
     for role, index in (("launcher", "0"), ("worker", "1")):

@@ -131,9 +131,9 @@ static void test_each_mpi_finds_its_hosts(void)
         g_autoptr(json_t) launcher = rw_render_launcher(&render),
                           config = rw_render_config_map(&render, none);
         const json_t *pod = RW_AT(launcher, "spec", "template");
-        g_autofree char *hosts =
-            g_strdup_printf("pi-launcher.pi.ns.svc.example%s\npi-worker-0.pi.ns.svc.example%s\n",
-                            cases[i][3], cases[i][3]);
+        g_autofree char *hosts = g_strdup_printf(
+            "pi-launcher%s%s\npi-worker-0.pi.ns.svc.example%s\n",
+            *cases[i][3] == ':' ? "" : ".pi.ns.svc.example", cases[i][3], cases[i][3]);
         g_assert_cmpstr(RW_TEXT_AT(config, "data", "hostfile"), ==, hosts);
         g_assert_cmpstr(variable(pod, cases[i][1]), ==, "/etc/mpi/hostfile");
         g_assert_true(cases[i][2] == NULL || g_strcmp0(variable(pod, cases[i][2]), "3") == 0);
