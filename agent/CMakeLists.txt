@@ -5,7 +5,7 @@ rw_library(rw_enforce enforce rw_common)
 rw_library(rw_pods enforce/pods rw_enforce rw_sensors rw_kube)
 rw_library(rw_launch launch rw_enforce rw_sensors)
 rw_program(rankwise-supervisor launch/supervisor rw_launch)
-rw_program(rankwise-agent . rw_launch rw_pods rw_rpc rw_tls)
+rw_program(rankwise-agent . rw_launch rw_pods rw_http rw_rpc rw_tls)
 
 add_library(rankwise-monitoring MODULE launch/preload/monitoring.c)
 set_target_properties(rankwise-monitoring PROPERTIES

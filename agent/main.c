@@ -17,6 +17,7 @@ typedef struct {
     char *probe_address, *pcm_recording;
     gboolean survey, calibrate;
     gboolean kubernetes, observe_only;
+    RwExporterOptions metrics;
 } Settings;
 
 static RwExecutor *make_executor(const Settings *settings, RwTopology *topology, RwUsage *usage)
@@ -54,6 +55,7 @@ static bool serve(const Settings *settings, GError **error)
             .topology = topology,
             .sensors = sensors,
             .executor = executor,
+            .metrics = settings->metrics,
         },
         error);
     if (uplink == NULL)
@@ -82,6 +84,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
          "With --kubernetes: measure, but change no cgroup"},
         {"probe-address", 0, 0, G_OPTION_ARG_FILENAME, &settings.probe_address,
          "Let other nodes time round trips to this address", "IP:PORT"},
+        RW_EXPORTER_OPTIONS(&settings.metrics),
         {"read-pcm", 0, 0, G_OPTION_ARG_FILENAME, &settings.pcm_recording,
          "Print a recording of `pcm-memory -csv` as JSON lines, and exit", "FILE"},
         {"survey", 0, 0, G_OPTION_ARG_NONE, &settings.survey,

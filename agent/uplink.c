@@ -1,6 +1,7 @@
 #include "agent/uplink.h"
 
 #include "agent/enroller.h"
+#include "agent/metrics.h"
 #include "common/kube/pod.h"
 
 enum {
@@ -14,6 +15,7 @@ struct RwUplink {
     RwUplinkSettings settings;
     RwEnroller *enroller;
     RwProbes *probes;
+    RwExporter *exporter;
     RwStream *stream;
     Rw__Sample *sample;
     uint64_t epoch;
@@ -161,6 +163,16 @@ static void on_changed(void *data)
         uplink->report_timer = g_idle_add_full(G_PRIORITY_DEFAULT, send_report, uplink, NULL);
 }
 
+static void collect(RwMetrics *metrics, void *data)
+{
+    const RwUplink *uplink = data;
+    const RwUplinkSettings *settings = &uplink->settings;
+    rw_auto Rw__Report *report = settings->executor->report(settings->executor);
+    rw_agent_write_metrics(metrics,
+                           &(RwAgentState){settings->node, uplink->connected, report,
+                                           rw_sensors_survey(settings->sensors), uplink->sample});
+}
+
 RwUplink *rw_uplink_new(const RwUplinkSettings *settings, GError **error)
 {
     static const RwEnrollerHandler handler = {open_stream, retry_later, on_moved};
@@ -169,6 +181,9 @@ RwUplink *rw_uplink_new(const RwUplinkSettings *settings, GError **error)
                          .sample_timer = g_timeout_add(FIRST_SAMPLE_MS, take_sample, uplink)};
     settings->executor->changed = on_changed;
     settings->executor->changed_data = uplink;
+    uplink->exporter = rw_exporter_new(&settings->metrics, collect, uplink, error);
+    if (uplink->exporter == NULL)
+        return NULL;
     if (settings->kube == NULL)
         return g_steal_pointer(&uplink);
     uplink->enroller = rw_enroller_new(settings->kube, &handler, uplink);
@@ -183,6 +198,7 @@ void rw_uplink_free(RwUplink *uplink)
     g_clear_handle_id(&uplink->sample_timer, g_source_remove);
     g_clear_handle_id(&uplink->retry_timer, g_source_remove);
     g_clear_handle_id(&uplink->report_timer, g_source_remove);
+    g_clear_pointer(&uplink->exporter, rw_exporter_free);
     g_clear_pointer(&uplink->probes, rw_probes_free);
     g_clear_pointer(&uplink->enroller, rw_enroller_free);
     if (uplink->stream != NULL)

@@ -3,6 +3,7 @@
 #pragma once
 #include "agent/executor.h"
 #include "agent/sensors/sensors.h"
+#include "common/http/exporter.h"
 #include "common/kube/kube.h"
 
 /* All of it is borrowed. */
@@ -16,6 +17,7 @@ typedef struct {
     RwTopology *topology;
     RwSensors *sensors;
     RwExecutor *executor;
+    RwExporterOptions metrics;
 } RwUplinkSettings;
 
 typedef struct RwUplink RwUplink;

@@ -6,6 +6,7 @@
 #define RW_HOME_DATABASE "state.db"
 #define RW_HOME_TOKEN "token"
 #define RW_HOME_PAGE_TOKEN "dashboard-token"
+#define RW_HOME_METRICS_TOKEN "metrics-token"
 #define RW_HOME_ADMIN_SOCKET "admin.sock"
 #define RW_HOME_AGENT_SOCKET "agent.sock"
 #define RW_HOME_LOGS "logs"           /* each job's output, as ID.log */

@@ -3,9 +3,11 @@
 #include "common/error.h"
 #include "common/home.h"
 #include "common/owners.h"
+#include "coordinator/api/monitor.h"
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
+#include "coordinator/engine/retention.h"
 #include "coordinator/kube/access/rbac.h"
 #include "coordinator/kube/controller.h"
 #include "coordinator/kube/identity/gate.h"
@@ -14,6 +16,7 @@ typedef struct {
     int grpc_port, rest_port;
     int demo_nodes, demo_jobs;
     RwOwnerOptions owners;
+    RwExporterOptions metrics;
     gboolean kubernetes;
     RwKubeSettings kube;
 } Settings;
@@ -36,6 +39,9 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
         return false;
     g_autoptr(RwRestApi) rest = rw_rest_api_new(admin, access, settings->rest_port, error);
     if (rest == NULL)
+        return false;
+    g_autoptr(RwMonitor) monitor = rw_monitor_new(admin, &settings->metrics, error);
+    if (monitor == NULL)
         return false;
     g_autoptr(RwLocalApi) local = rw_local_api_new(admin, RW_HOME_ADMIN_SOCKET, error);
     if (local == NULL)
@@ -82,6 +88,7 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
     if (engine == NULL)
         return false;
+    g_autoptr(RwRetention) retention = rw_retention_new(engine);
     if (settings->kubernetes)
         return serve_cluster(settings, engine, error);
     g_autoptr(RwRunner) runner = rw_local_runner_new(engine);
@@ -111,6 +118,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"cluster-domain", 0, 0, G_OPTION_ARG_STRING, &settings.kube.domain,
          "For the names in host files", "DOMAIN"},
         RW_OWNER_OPTIONS(&settings.owners),
+        RW_EXPORTER_OPTIONS(&settings.metrics),
         {NULL},
     };
     g_autoptr(GError) error = NULL;

@@ -17,6 +17,8 @@ typedef struct {
     void (*received)(RwStream *stream, const void *message, void *data);
     /* The last callback, after which the stream is gone. `error` is NULL after an orderly end. */
     void (*closed)(RwStream *stream, const GError *error, void *data);
+    /* Optional. The other side will send no more. */
+    void (*drained)(RwStream *stream, void *data);
 } RwStreamHandler;
 
 /* The name in the certificate of every secure server. Its address may be any. */

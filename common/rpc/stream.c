@@ -152,6 +152,8 @@ static void on_read(void *data, bool ok)
             deliver(stream, buffer);
         grpc_byte_buffer_destroy(buffer);
         read_next(stream);
+    } else if (stream->handler->drained != NULL) {
+        stream->handler->drained(stream, stream->data);
     }
     on_done(stream, ok);
 }

@@ -30,8 +30,19 @@ void rw_call_clear(RwCall *call)
     call->admin = NULL;
 }
 
+static RwResult result_of(const GError *error)
+{
+    if (error == NULL)
+        return RW_RESULT_OK;
+    RwErrorCode code = rw_error_code(error);
+    bool ours =
+        code == RW_ERROR_FAILED || code == RW_ERROR_UNAVAILABLE || code == RW_ERROR_EXHAUSTED;
+    return ours ? RW_RESULT_ERROR : RW_RESULT_REFUSED;
+}
+
 static void answer(RwCall *call, const void *reply, const GError *error)
 {
+    call->admin->answers[call->method - rw_admin_methods][result_of(error)]++;
     rw_call_clear(call);
     call->answer(call, reply, error);
 }
@@ -108,6 +119,7 @@ RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop)
     static const RwObserver observer = {on_stored, on_failed};
     RwAdmin *admin = g_new(RwAdmin, 1);
     *admin = (RwAdmin){engine, runner, loop, RW_NEW(status), g_hash_table_new(NULL, NULL)};
+    admin->answers = g_malloc0_n(rw__admin__descriptor.n_methods, sizeof *admin->answers);
     rw_set_string(&admin->status->version, RW_VERSION);
     rw_engine_observe(engine, &observer, admin);
     return admin;
@@ -119,5 +131,6 @@ void rw_admin_free(RwAdmin *admin)
     g_clear_pointer(&admin->view, rw_view_free);
     g_hash_table_unref(admin->parked);
     rw_message_free(admin->status);
+    g_free(admin->answers);
     g_free(admin);
 }

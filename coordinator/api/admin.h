@@ -41,6 +41,13 @@ struct RwCall {
     GDestroyNotify ticket_free;
 };
 
+typedef enum {
+    RW_RESULT_OK,
+    RW_RESULT_REFUSED, /* for what the caller asked */
+    RW_RESULT_ERROR,   /* of the coordinator's own */
+    RW_N_RESULTS,
+} RwResult;
+
 struct RwAdmin {
     RwEngine *engine;
     RwRunner *runner;
@@ -48,7 +55,8 @@ struct RwAdmin {
     Rw__Status *status;
     GHashTable *parked; /* a set of RwCall */
     bool stopping;
-    RwView *view; /* NULL until somebody watches */
+    RwView *view;                      /* NULL until somebody watches */
+    uint64_t (*answers)[RW_N_RESULTS]; /* counts, for each of rw_admin_methods */
 };
 
 RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop);

@@ -1,6 +1,7 @@
 /* The admin service over gRPC. */
 #include "common/error.h"
 #include "common/rpc/rpc.h"
+#include "coordinator/api/standard.h"
 #include "coordinator/api/transports.h"
 
 #define SERVICE_PREFIX "/rankwise.v1.Admin/"
@@ -42,13 +43,23 @@ static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC
     rw_call_clear(&exchange->call);
 }
 
+static void on_drained(RwStream *stream, void *exchange)
+{
+    if (!((Exchange *)exchange)->begun)
+        rw_stream_finish(stream, &(GError){RW_ERROR, RW_ERROR_INVALID, "the call has no request"});
+}
+
 static void on_call(RwStream *stream, const char *path, void *data)
 {
-    static const RwStreamHandler handler = {on_request, on_closed};
+    static const RwStreamHandler handler = {on_request, on_closed, on_drained};
     RwGrpcApi *api = data;
+    if (rw_serve_health(stream, path))
+        return;
     g_autoptr(GError) error = NULL;
     g_autofree char *header = rw_stream_header(stream, "authorization");
     const char *user = rw_access_identify(api->access, header, &error);
+    if (user != NULL && rw_serve_reflection(stream, path))
+        return;
     const char *name =
         g_str_has_prefix(path, SERVICE_PREFIX) ? path + strlen(SERVICE_PREFIX) : path;
     const RwMethod *method = user != NULL ? rw_admin_find_method(name, &error) : NULL;

@@ -3,13 +3,13 @@
 #include "coordinator/api/admin.h"
 #include "coordinator/api/apps.h"
 #include "coordinator/api/control.h"
+#include "coordinator/api/listing.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/api/submit.h"
 #include "coordinator/api/watch.h"
 
 enum {
-    PAGE_JOBS = 500,
-    LONGEST_WAIT_SECONDS = 60,
+    LONGEST_WAIT_SECONDS = 60
 };
 
 static RwCore *core_of(const RwAdmin *admin)
@@ -28,45 +28,6 @@ static void *get_job(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__JobRef *asked = call->request;
     return rw_engine_describe(admin->engine, asked->id, error);
-}
-
-static GPtrArray *list_unfinished(RwAdmin *admin, uint64_t after)
-{
-    g_autoptr(GPtrArray) jobs = rw_core_list(core_of(admin));
-    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
-    RW_EACH (RwJob, job, jobs)
-        if (job->serial > after && !rw_job_has_ended(job->record) && ids->len < PAGE_JOBS)
-            g_ptr_array_add(ids, g_strdup(job->record->id));
-    return ids;
-}
-
-static GPtrArray *list_page(RwAdmin *admin, const Rw__ListJobsRequest *asked, uint64_t after)
-{
-    RwStore *store = rw_engine_store(admin->engine);
-    if (*asked->batch != '\0')
-        return rw_store_list_batch(store, asked->batch, asked->all, after, PAGE_JOBS);
-    return asked->all ? rw_store_list_jobs(store, after, PAGE_JOBS) : list_unfinished(admin, after);
-}
-
-static void *list_jobs(RwAdmin *admin, RwCall *call, GError **error)
-{
-    const Rw__ListJobsRequest *asked = call->request;
-    guint64 after = 0;
-    if (*asked->after &&
-        !g_ascii_string_to_unsigned(asked->after, 10, 0, INT64_MAX, &after, NULL)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "after: not the `next` of a page");
-        return NULL;
-    }
-    g_autoptr(GPtrArray) ids = list_page(admin, asked, after);
-    Rw__JobList *list = RW_NEW(job_list);
-    RW_EACH (char, id, ids) {
-        Rw__Job *job = rw_engine_describe(admin->engine, id, NULL);
-        if (job != NULL) /* one damaged record must not hide the rest */
-            RW_APPEND(list, jobs, job);
-    }
-    if (ids->len == PAGE_JOBS)
-        rw_set_string(&list->next, ids->pdata[ids->len - 1]);
-    return list;
 }
 
 static void *wait_job(RwAdmin *admin, RwCall *call, GError **error)
@@ -197,7 +158,7 @@ const RwMethod rw_admin_methods[] = {
     {"RerunJobs", "POST", "/v1/rerun", rw_method_rerun_jobs},
     {"PlanJob", "POST", "/v1/plan", plan_job},
     {"GetJob", "GET", "/v1/jobs/{id}", get_job},
-    {"ListJobs", "GET", "/v1/jobs", list_jobs},
+    {"ListJobs", "GET", "/v1/jobs", rw_method_list_jobs},
     {"WaitJob", "GET", "/v1/jobs/{id}/wait", wait_job},
     {"CancelJob", "POST", "/v1/jobs/{id}/cancel", cancel_job},
     {"CancelBatch", "POST", "/v1/batches/cancel", cancel_batch},
@@ -209,6 +170,7 @@ const RwMethod rw_admin_methods[] = {
     {"ListJobEvents", "GET", "/v1/jobs/{id}/events", rw_method_list_job_events},
     {"Watch", "GET", "/v1/watch", rw_method_watch},
     {"GetHistory", "GET", "/v1/history", rw_method_get_history},
+    {"GetUsage", "GET", "/v1/usage", rw_method_get_usage},
     {"ListNodes", "GET", "/v1/nodes", list_nodes},
     {"ListApps", "GET", "/v1/apps", rw_method_list_apps},
     {"ImportApps", "POST", "/v1/apps/import", rw_method_import_apps},

@@ -1,10 +1,10 @@
-/* The admin service as JSON over HTTP, with libmicrohttpd run from the main loop. */
+/* The admin service as JSON over HTTP. */
 #include <arpa/inet.h>
-#include <glib-unix.h>
-#include <microhttpd.h>
 
 #include "common/error.h"
 #include "common/home.h"
+#include "common/http/server.h"
+#include "coordinator/api/openapi.h"
 #include "coordinator/api/route.h"
 #include "coordinator/api/site.h"
 #include "coordinator/api/transports.h"
@@ -13,14 +13,12 @@ enum {
     MAX_BODY_BYTES = 8 << 20,
     /* A guard checks the caller only once the body is here. */
     MAX_GUARDED_BODY_BYTES = 1 << 20,
-    IDLE_SECONDS = 120,
 };
 
 struct RwRestApi {
     RwAdmin *admin;
     const RwAccess *access;
-    struct MHD_Daemon *daemon;
-    guint watch, timer;
+    RwHttp *http;
     GHashTable *suspended; /* a set of Exchange */
     RwAccess *page;        /* the dashboard's token; only on loopback */
     RwGuard *guard;        /* in a cluster, in place of the service and both tokens */
@@ -37,36 +35,6 @@ typedef struct {
     const RwAsset *asset; /* in place of a call */
     bool packed;
 } Exchange;
-
-static gboolean on_timer(gpointer data);
-
-static void run_after(RwRestApi *api, guint milliseconds)
-{
-    g_clear_handle_id(&api->timer, g_source_remove);
-    api->timer = g_timeout_add(milliseconds, on_timer, api);
-}
-
-static void run(RwRestApi *api)
-{
-    MHD_UNSIGNED_LONG_LONG milliseconds;
-    MHD_run(api->daemon);
-    if (MHD_get_timeout(api->daemon, &milliseconds) == MHD_YES)
-        run_after(api, (guint)milliseconds);
-}
-
-static gboolean on_timer(gpointer data)
-{
-    RwRestApi *api = data;
-    api->timer = 0;
-    run(api);
-    return G_SOURCE_REMOVE;
-}
-
-static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer api)
-{
-    run(api);
-    return G_SOURCE_CONTINUE;
-}
 
 static const char *header(const Exchange *exchange, const char *name)
 {
@@ -89,17 +57,24 @@ static json_t *encode(const Exchange *exchange, const void *reply)
     return rw_wire_wrap(packed);
 }
 
+/* Takes the JSON. */
+static void set_response(Exchange *exchange, unsigned status, json_t *json)
+{
+    g_autofree char *formatted = format(exchange, json);
+    exchange->response = g_strconcat(formatted, "\n", NULL);
+    exchange->status = status;
+    json_decref(json);
+}
+
 static void answer(RwCall *call, const void *reply, const GError *error)
 {
     Exchange *exchange = (Exchange *)call;
-    g_autoptr(json_t) json = reply != NULL ? encode(exchange, reply) : rw_wire_error(error);
-    g_autofree char *formatted = format(exchange, json);
-    exchange->response = g_strconcat(formatted, "\n", NULL);
-    exchange->status = reply != NULL ? MHD_HTTP_OK : rw_wire_status(error);
-    if (g_hash_table_remove(exchange->api->suspended, exchange)) {
-        MHD_resume_connection(exchange->connection);
-        run_after(exchange->api, 0);
-    }
+    if (reply != NULL)
+        set_response(exchange, MHD_HTTP_OK, encode(exchange, reply));
+    else
+        set_response(exchange, rw_wire_status(error), rw_wire_error(error));
+    if (g_hash_table_remove(exchange->api->suspended, exchange))
+        rw_http_resume(exchange->api->http, exchange->connection);
 }
 
 static enum MHD_Result respond(Exchange *exchange)
@@ -115,7 +90,9 @@ static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind G
 {
     g_autofree char *key = g_utf8_make_valid(name, -1);
     g_autofree char *text = g_utf8_make_valid(value ?: "true", -1);
-    json_object_set_new(parameters, key, json_string(text));
+    if (json_object_get(parameters, key) == NULL)
+        json_object_set_new(parameters, key, json_array());
+    json_array_append_new(json_object_get(parameters, key), json_string(text));
     return MHD_YES;
 }
 
@@ -159,6 +136,10 @@ static bool take_headers(Exchange *exchange, const char *verb, const char *path,
     if (!rw_site_check(header(exchange, "Host"), header(exchange, "Origin"),
                        exchange->api->page != NULL, error))
         return false;
+    if (g_str_equal(verb, "GET") && g_str_equal(path, RW_OPENAPI_ROUTE)) {
+        set_response(exchange, MHD_HTTP_OK, rw_openapi_describe());
+        return true;
+    }
     if (g_str_equal(verb, "GET") || g_str_equal(verb, "HEAD"))
         exchange->asset = rw_site_find(path);
     exchange->status = MHD_HTTP_OK;
@@ -225,27 +206,25 @@ static void on_completed(void *api G_GNUC_UNUSED, struct MHD_Connection *connect
     g_free(exchange->response);
 }
 
-static bool start(RwRestApi *api, unsigned flags, int port, const struct MHD_OptionItem *options)
+static bool start(RwRestApi *api, unsigned flags, int port, struct MHD_OptionItem *own)
 {
-    api->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | flags, port, NULL,
-                                   NULL, on_request, api, MHD_OPTION_ARRAY, options,
-                                   MHD_OPTION_NOTIFY_COMPLETED, on_completed, api,
-                                   MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-    if (api->daemon == NULL)
+    const struct MHD_OptionItem options[] = {{MHD_OPTION_ARRAY, 0, own},
+                                             {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed},
+                                             {MHD_OPTION_END}};
+    api->http = rw_http_new(flags, port, on_request, api, options);
+    if (api->http == NULL)
         return false;
     api->suspended = g_hash_table_new(NULL, NULL);
-    api->watch = g_unix_fd_add(MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-                               G_IO_IN, on_ready, api);
     return true;
 }
 
 RwRestApi *rw_rest_api_new_guarded(RwGuard *guard, int listener, const char *certificate,
                                    const char *key, GError **error)
 {
-    const struct MHD_OptionItem options[] = {{MHD_OPTION_LISTEN_SOCKET, listener},
-                                             {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)certificate},
-                                             {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key},
-                                             {MHD_OPTION_END}};
+    struct MHD_OptionItem options[] = {{MHD_OPTION_LISTEN_SOCKET, listener},
+                                       {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)certificate},
+                                       {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key},
+                                       {MHD_OPTION_END}};
     g_autofree RwRestApi *api = g_new(RwRestApi, 1);
     *api = (RwRestApi){.guard = guard};
     if (start(api, MHD_USE_TLS, 0, options))
@@ -268,8 +247,7 @@ RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GEr
         return NULL;
     }
     api->page = g_steal_pointer(&page);
-    rw_set_printf(&admin->status->rest_address, "http://127.0.0.1:%d",
-                  MHD_get_daemon_info(api->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+    rw_set_printf(&admin->status->rest_address, "http://127.0.0.1:%d", rw_http_port(api->http));
     return g_steal_pointer(&api);
 }
 
@@ -280,10 +258,7 @@ void rw_rest_api_free(RwRestApi *api)
         rw_call_clear(item->data);
         answer(item->data, NULL, &(GError){RW_ERROR, RW_ERROR_UNAVAILABLE, "rankwise is stopping"});
     }
-    MHD_run(api->daemon);
-    MHD_stop_daemon(api->daemon);
-    g_source_remove(api->watch);
-    g_clear_handle_id(&api->timer, g_source_remove);
+    rw_http_free(api->http);
     g_hash_table_unref(api->suspended);
     g_clear_pointer(&api->page, rw_access_free);
     g_free(api);

@@ -11,7 +11,7 @@ static bool matches(const char *route, const char *path, json_t *found)
     for (size_t i = 0; wanted[i] != NULL; i++) {
         if (wanted[i][0] == '{') {
             wanted[i][strlen(wanted[i]) - 1] = '\0';
-            if (json_object_set_new(found, wanted[i] + 1, json_string(given[i])) < 0)
+            if (json_object_set_new(found, wanted[i] + 1, json_pack("[s]", given[i])) < 0)
                 return false;
         } else if (!g_str_equal(wanted[i], given[i])) {
             return false;
@@ -43,14 +43,25 @@ const RwMethod *rw_route_find(const char *verb, const char *path, json_t *parame
 }
 
 /* A query has only text, so "true" and "5" are read as JSON unless the field is a string. */
-static json_t *typed(const ProtobufCMessageDescriptor *type, const char *name, json_t *text)
+static json_t *typed(const ProtobufCFieldDescriptor *field, json_t *text)
 {
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field_by_name(type, name);
     json_t *value = field != NULL && field->type != PROTOBUF_C_TYPE_STRING
                         ? json_loads(json_string_value(text), JSON_DECODE_ANY, NULL)
                         : NULL;
     return value ?: json_incref(text);
+}
+
+/* Several values for a field that takes one stay an array, which is then refused. */
+static json_t *value_for(const ProtobufCMessageDescriptor *type, const char *name, json_t *texts)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(type, name);
+    if (json_array_size(texts) == 1 && (field == NULL || field->label != PROTOBUF_C_LABEL_REPEATED))
+        return typed(field, json_array_get(texts, 0));
+    json_t *values = json_array();
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        json_array_append_new(values, typed(field, json_array_get(texts, i)));
+    return values;
 }
 
 void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *parameters,
@@ -67,9 +78,9 @@ void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *p
         return NULL;
     }
     const char *name;
-    json_t *text;
-    json_object_foreach (parameters, name, text)
-        json_object_set_new(object, name, typed(type, name, text));
+    json_t *texts;
+    json_object_foreach (parameters, name, texts)
+        json_object_set_new(object, name, value_for(type, name, texts));
     return rw_json_to_message(type, object, error);
 }
 

@@ -3,7 +3,7 @@
 #include "coordinator/api/admin.h"
 #include "coordinator/api/wire.h"
 
-/* Adds what the path itself says to `parameters`, an object of strings. */
+/* Adds what the path itself says to `parameters`, which has an array of strings for each name. */
 const RwMethod *rw_route_find(const char *verb, const char *path, json_t *parameters,
                               GError **error);
 

@@ -1,17 +1,12 @@
 #include "coordinator/api/site.h"
 
+#include "common/embed.h"
 #include "common/error.h"
 
-/* The assembler includes a file of the bundle, between name_start and name_end. */
-#define EMBED(name, file)                                                                          \
-    __asm__(".pushsection .rodata\n" #name "_start: .incbin \"" RW_WEB_BUNDLE "/" file             \
-            "\"\n" #name "_end:\n.popsection");                                                    \
-    extern const char name##_start[], name##_end[]
-
-EMBED(page, "index.html");
-EMBED(script, "main.js");
-EMBED(style, "main.css");
-EMBED(icon, "icon.svg");
+RW_EMBED(page, RW_WEB_BUNDLE "/index.html");
+RW_EMBED(script, RW_WEB_BUNDLE "/main.js");
+RW_EMBED(style, RW_WEB_BUNDLE "/main.css");
+RW_EMBED(icon, RW_WEB_BUNDLE "/icon.svg");
 
 static const RwAsset ASSETS[] = {
     {"/", "text/html; charset=utf-8", page_start, page_end},

@@ -1,6 +1,6 @@
 /* The three ways to the admin service. Free each before the service. */
 #pragma once
-#include "coordinator/api/access.h"
+#include "common/http/access.h"
 #include "coordinator/api/guard.h"
 
 /* For this user's CLI. */

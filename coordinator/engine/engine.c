@@ -21,6 +21,7 @@ struct RwEngine {
     bool failing;
     RwHistory *history;
     guint next_record;
+    double turn_seconds;
 };
 
 static gboolean record_history(gpointer data)
@@ -70,6 +71,11 @@ RwHistory *rw_engine_history(const RwEngine *engine)
     return engine->history;
 }
 
+double rw_engine_turn_seconds(const RwEngine *engine)
+{
+    return engine->turn_seconds;
+}
+
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data)
 {
     g_array_append_vals(engine->observers, &(Observer){observer, data}, 1);
@@ -100,8 +106,10 @@ static gboolean take_turn(gpointer data)
     engine->next_turn = 0;
     engine->turn_is_due = false;
 
+    gint64 start = g_get_monotonic_time();
     rw_core_schedule(engine->core, rw_now());
     if (rw_store_commit(engine->store, rw_core_effects(engine->core), &error)) {
+        engine->turn_seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
         notify(engine, NULL);
         rw_core_settle(engine->core);
     } else {

@@ -21,6 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwEngine, rw_engine_free)
 RwCore *rw_engine_core(const RwEngine *engine);
 RwStore *rw_engine_store(const RwEngine *engine);
 RwHistory *rw_engine_history(const RwEngine *engine);
+/* How long the latest turn took, up to its observers. */
+double rw_engine_turn_seconds(const RwEngine *engine);
 
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data);
 void rw_engine_unobserve(RwEngine *engine, void *data);

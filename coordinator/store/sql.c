@@ -61,6 +61,8 @@ RwQuery *rw_sql_query(RwSql *sql, const char *text, const char *types, ...)
     for (int i = 0; types[i] != '\0'; i++) {
         if (types[i] == 'i')
             sqlite3_bind_int64(query, i + 1, va_arg(values, int64_t));
+        else if (types[i] == 'd')
+            sqlite3_bind_double(query, i + 1, va_arg(values, double));
         else if (types[i] == 's')
             sqlite3_bind_text(query, i + 1, g_strdup(va_arg(values, const char *)), -1, g_free);
         else
@@ -80,6 +82,15 @@ bool rw_sql_run(RwSql *sql, RwQuery *query, GError **error)
 {
     g_autoptr(RwQuery) running = query;
     return (running != NULL && sqlite3_step(running) == SQLITE_DONE) || fail(sql, error);
+}
+
+GPtrArray *rw_sql_collect(RwSql *sql, RwQuery *query, GError **error)
+{
+    g_autoptr(RwQuery) running = query;
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    while (rw_sql_next(sql, running, error))
+        g_ptr_array_add(texts, g_strdup((const char *)sqlite3_column_text(running, 0)));
+    return texts;
 }
 
 void *rw_sql_message(RwQuery *query, int column, const ProtobufCMessageDescriptor *type,

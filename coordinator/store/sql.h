@@ -19,14 +19,17 @@ bool rw_sql_script(RwSql *sql, const char *script, GError **error);
 typedef sqlite3_stmt RwQuery;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwQuery, sqlite3_reset)
 
-/* `text` must be a literal. `types` has a letter for each parameter: i for int64_t, s for a string,
- * m for a message. Returns NULL if the statement is bad, which the two below report. */
+/* `text` must be a literal. `types` has a letter for each parameter: i for int64_t, d for a double,
+ * s for a string, m for a message. Returns NULL if the statement is bad, which the two below
+ * report. */
 RwQuery *rw_sql_query(RwSql *sql, const char *text, const char *types, ...);
 
 /* Steps to the next row. False at the end, and on error. */
 bool rw_sql_next(RwSql *sql, RwQuery *query, GError **error);
 /* Runs a statement that gives no rows, and resets it. */
 bool rw_sql_run(RwSql *sql, RwQuery *query, GError **error);
+/* The first column of each row, as text. It resets the statement. */
+GPtrArray *rw_sql_collect(RwSql *sql, RwQuery *query, GError **error);
 
 void *rw_sql_message(RwQuery *query, int column, const ProtobufCMessageDescriptor *type,
                      GError **error);

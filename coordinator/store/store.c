@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <sys/statvfs.h>
 
-#include "common/array.h"
 #include "common/error.h"
-#include "coordinator/store/sql.h"
+#include "coordinator/store/archive.h"
 
 enum {
     FORMAT = 1,
@@ -17,11 +16,15 @@ enum {
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, owner TEXT, batch TEXT,"
-    "    ended INTEGER NOT NULL DEFAULT 0, succeeded INTEGER);"
+    "    app TEXT, ended INTEGER NOT NULL DEFAULT 0, succeeded INTEGER, state INTEGER,"
+    "    start_time REAL, end_time REAL, core_seconds REAL, cpu_seconds REAL);"
+    "CREATE INDEX sound ON jobs (batch) WHERE batch IS NOT NULL AND succeeded IS NOT 0;"
     "CREATE INDEX batches ON jobs (batch) WHERE batch IS NOT NULL;"
     "CREATE INDEX unfinished ON jobs (id) WHERE NOT ended;"
     "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX events_of_job ON events (job);"
+    "CREATE TRIGGER drop_events AFTER DELETE ON jobs"
+    "    BEGIN DELETE FROM events WHERE job = old.id; END;"
     "CREATE TABLE profiles (app TEXT PRIMARY KEY, body BLOB NOT NULL);"
     "CREATE TABLE drained (node TEXT PRIMARY KEY);"
     "CREATE TABLE coordinator (epoch INTEGER NOT NULL);"
@@ -95,6 +98,11 @@ void rw_store_free(RwStore *store)
     g_free(store);
 }
 
+RwSql *rw_store_sql(RwStore *store)
+{
+    return &store->sql;
+}
+
 uint64_t rw_store_epoch(const RwStore *store)
 {
     return (uint64_t)store->epoch;
@@ -131,31 +139,38 @@ static int64_t serial_of(const char *id)
 static bool add_job(RwSql *sql, int64_t job, const Rw__JobEvent__Submitted *submitted,
                     GError **error)
 {
-    static const char add[] =
-        "INSERT INTO jobs (id, key, owner, batch) VALUES (?, nullif(?, ''), ?, nullif(?, ''))";
+    static const char add[] = "INSERT INTO jobs (id, key, owner, batch, app) "
+                              "VALUES (?, nullif(?, ''), ?, nullif(?, ''), ?)";
     return rw_sql_run(sql,
-                      rw_sql_query(sql, add, "isss", job, submitted->key, submitted->owner,
-                                   submitted->request->batch),
+                      rw_sql_query(sql, add, "issss", job, submitted->key, submitted->owner,
+                                   submitted->request->batch, submitted->request->app),
                       error);
 }
 
-static bool mark_ended(RwSql *sql, int64_t job, const Rw__Outcome *outcome, GError **error)
+/* A damaged record still ends. */
+static bool mark_ended(RwStore *store, const Rw__JobEvent *event, GError **error)
 {
-    static const char mark[] = "UPDATE jobs SET ended = 1, succeeded = ? WHERE id = ?";
-    int64_t succeeded = rw_outcome_state(outcome) == RW__JOB__STATE__SUCCEEDED;
-    return rw_sql_run(sql, rw_sql_query(sql, mark, "ii", succeeded, job), error);
+    static const char mark[] =
+        "UPDATE jobs SET ended = 1, succeeded = ?, state = ?, end_time = ? WHERE id = ?";
+    RwSql *sql = &store->sql;
+    int64_t job = serial_of(event->job), state = rw_outcome_state(event->ended);
+    int64_t succeeded = state == RW__JOB__STATE__SUCCEEDED;
+    rw_auto Rw__Job *record = rw_store_read_job(store, event->job, NULL);
+    return rw_sql_run(sql, rw_sql_query(sql, mark, "iidi", succeeded, state, event->time, job),
+                      error) &&
+           (record == NULL || record->start_time == 0 || rw_archive_add(sql, job, record, error));
 }
 
-static bool write_event(RwSql *sql, const Rw__JobEvent *event, GError **error)
+static bool write_event(RwStore *store, const Rw__JobEvent *event, GError **error)
 {
     static const char add_event[] = "INSERT INTO events (job, body) VALUES (?, ?)";
+    RwSql *sql = &store->sql;
     int64_t job = serial_of(event->job);
     if (event->kind_case == RW__JOB_EVENT__KIND_SUBMITTED &&
         !add_job(sql, job, event->submitted, error))
         return false;
-    if (event->kind_case == RW__JOB_EVENT__KIND_ENDED && !mark_ended(sql, job, event->ended, error))
-        return false;
-    return rw_sql_run(sql, rw_sql_query(sql, add_event, "im", job, event), error);
+    return rw_sql_run(sql, rw_sql_query(sql, add_event, "im", job, event), error) &&
+           (event->kind_case != RW__JOB_EVENT__KIND_ENDED || mark_ended(store, event, error));
 }
 
 static bool write_profile(RwSql *sql, const Rw__Profile *profile, GError **error)
@@ -167,20 +182,21 @@ static bool write_profile(RwSql *sql, const Rw__Profile *profile, GError **error
     return rw_sql_run(sql, rw_sql_query(sql, set, "sm", profile->app, profile), error);
 }
 
-static bool write_effects(RwSql *sql, const RwEffects *effects, GError **error)
+static bool write_effects(RwStore *store, const RwEffects *effects, GError **error)
 {
     RW_EACH (Rw__JobEvent, event, effects->events)
-        if (!write_event(sql, event, error))
+        if (!write_event(store, event, error))
             return false;
     RW_EACH (Rw__Profile, profile, effects->profiles)
-        if (!write_profile(sql, profile, error))
+        if (!write_profile(&store->sql, profile, error))
             return false;
     return true;
 }
 
-static bool try_commit(RwSql *sql, const RwEffects *effects, GError **error)
+static bool try_commit(RwStore *store, const RwEffects *effects, GError **error)
 {
-    if (rw_sql_script(sql, "BEGIN IMMEDIATE", error) && write_effects(sql, effects, error) &&
+    RwSql *sql = &store->sql;
+    if (rw_sql_script(sql, "BEGIN IMMEDIATE", error) && write_effects(store, effects, error) &&
         rw_sql_script(sql, "COMMIT", error))
         return true;
     rw_sql_script(sql, "ROLLBACK", NULL);
@@ -190,15 +206,14 @@ static bool try_commit(RwSql *sql, const RwEffects *effects, GError **error)
 bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (effects->events->len + effects->profiles->len == 0 ||
-        try_commit(&store->sql, effects, &cause))
+    if (effects->events->len + effects->profiles->len == 0 || try_commit(store, effects, &cause))
         return true;
     if (cause->code != RW_ERROR_EXHAUSTED) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
     drop_ballast(store);
-    return try_commit(&store->sql, effects, error);
+    return try_commit(store, effects, error);
 }
 
 Rw__JobEventList *rw_store_read_events(RwStore *store, const char *id, GError **error)
@@ -232,19 +247,11 @@ Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error)
     return NULL;
 }
 
-static GPtrArray *collect_ids(RwStore *store, RwQuery *started, GError **error)
-{
-    g_autoptr(RwQuery) query = started;
-    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
-    while (rw_sql_next(&store->sql, query, error))
-        g_ptr_array_add(ids, g_strdup((const char *)sqlite3_column_text(query, 0)));
-    return ids;
-}
-
 char *rw_store_find_key(RwStore *store, const char *key)
 {
-    g_autoptr(GPtrArray) ids = collect_ids(
-        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE key = ?", "s", key), NULL);
+    g_autoptr(GPtrArray) ids = rw_sql_collect(
+        &store->sql, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE key = ?", "s", key),
+        NULL);
     return ids->len > 0 ? g_ptr_array_steal_index(ids, 0) : NULL;
 }
 
@@ -254,49 +261,32 @@ char *rw_store_find_key_start(RwStore *store, const char *start)
         "SELECT id FROM jobs WHERE key >= ?1 AND key < ?1 || char(1114111) "
         "ORDER BY +id DESC LIMIT 1";
     g_autoptr(GPtrArray) ids =
-        collect_ids(store, rw_sql_query(&store->sql, newest, "s", start), NULL);
+        rw_sql_collect(&store->sql, rw_sql_query(&store->sql, newest, "s", start), NULL);
     return ids->len > 0 ? g_ptr_array_steal_index(ids, 0) : NULL;
-}
-
-GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count)
-{
-    static const char page[] = "SELECT id FROM jobs WHERE id > ? ORDER BY id LIMIT ?";
-    return collect_ids(store, rw_sql_query(&store->sql, page, "ii", after, (int64_t)count), NULL);
 }
 
 GPtrArray *rw_store_list_ended(RwStore *store, unsigned count)
 {
     static const char newest[] =
         "SELECT id FROM (SELECT id FROM jobs WHERE ended ORDER BY id DESC LIMIT ?) ORDER BY id";
-    return collect_ids(store, rw_sql_query(&store->sql, newest, "i", (int64_t)count), NULL);
-}
-
-#define NOT_RERUN                                                                                  \
-    "NOT EXISTS (SELECT 1 FROM jobs AS new WHERE new.key = '" RW_RERUN_KEY "' || jobs.id)"
-
-GPtrArray *rw_store_list_batch(RwStore *store, const char *batch, bool all, uint64_t after,
-                               unsigned count)
-{
-    static const char page[] = "SELECT id FROM jobs WHERE batch = ? AND id > ? AND (? OR " NOT_RERUN
-                               ") ORDER BY id LIMIT ?";
-    return collect_ids(
-        store, rw_sql_query(&store->sql, page, "siii", batch, after, (int64_t)all, (int64_t)count),
-        NULL);
+    return rw_sql_collect(&store->sql, rw_sql_query(&store->sql, newest, "i", (int64_t)count),
+                          NULL);
 }
 
 GPtrArray *rw_store_list_failures(RwStore *store, const char *owner, const char *batch)
 {
     static const char failures[] =
-        "SELECT id FROM jobs WHERE batch = ? AND owner = ? AND NOT succeeded AND " NOT_RERUN
+        "SELECT id FROM jobs WHERE batch = ? AND owner = ? AND NOT succeeded AND " RW_NOT_RERUN
         " ORDER BY id";
-    return collect_ids(store, rw_sql_query(&store->sql, failures, "ss", batch, owner), NULL);
+    return rw_sql_collect(&store->sql, rw_sql_query(&store->sql, failures, "ss", batch, owner),
+                          NULL);
 }
 
 bool rw_store_check_batch(RwStore *store, const char *owner, const char *batch, GError **error)
 {
     static const char any[] = "SELECT id FROM jobs WHERE batch = ? AND owner = ? LIMIT 1";
     g_autoptr(GPtrArray) ids =
-        collect_ids(store, rw_sql_query(&store->sql, any, "ss", batch, owner), NULL);
+        rw_sql_collect(&store->sql, rw_sql_query(&store->sql, any, "ss", batch, owner), NULL);
     return ids->len > 0 || rw_fail(error, RW_ERROR_NOT_FOUND, "%s has no batch '%s'", owner, batch);
 }
 
@@ -309,8 +299,8 @@ bool rw_store_set_drained(RwStore *store, const char *node, bool drained, GError
 
 static void load_drained(RwStore *store, RwCluster *cluster)
 {
-    g_autoptr(GPtrArray) names =
-        collect_ids(store, rw_sql_query(&store->sql, "SELECT node FROM drained", ""), NULL);
+    g_autoptr(GPtrArray) names = rw_sql_collect(
+        &store->sql, rw_sql_query(&store->sql, "SELECT node FROM drained", ""), NULL);
     RW_EACH (char, name, names)
         rw_cluster_set_drained(cluster, name, true);
 }
@@ -358,9 +348,9 @@ RwCore *rw_store_load(RwStore *store, GError **error)
     if (!read_number(store, "SELECT coalesce(max(id), 0) FROM jobs", &last, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GPtrArray) ids = collect_ids(
-        store, rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE NOT ended ORDER BY id", ""),
-        &cause);
+    g_autoptr(GPtrArray) ids = rw_sql_collect(
+        &store->sql,
+        rw_sql_query(&store->sql, "SELECT id FROM jobs WHERE NOT ended ORDER BY id", ""), &cause);
     if (cause != NULL) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;

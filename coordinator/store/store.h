@@ -32,13 +32,8 @@ Rw__JobEventList *rw_store_read_events(RwStore *store, const char *id, GError **
 char *rw_store_find_key(RwStore *store, const char *key);
 /* Likewise of the newest job whose key starts so. */
 char *rw_store_find_key_start(RwStore *store, const char *start);
-/* Up to `count` IDs, in order, of the jobs after a serial. */
-GPtrArray *rw_store_list_jobs(RwStore *store, uint64_t after, unsigned count);
-/* Likewise, of the newest jobs that have ended. */
+/* Up to `count` IDs, in order, of the newest jobs that have ended. */
 GPtrArray *rw_store_list_ended(RwStore *store, unsigned count);
-/* Likewise, of one batch. Only with `all` does that include jobs that have been run again. */
-GPtrArray *rw_store_list_batch(RwStore *store, const char *batch, bool all, uint64_t after,
-                               unsigned count);
 /* The jobs of a batch that failed or were cancelled, and have not been run again. */
 GPtrArray *rw_store_list_failures(RwStore *store, const char *owner, const char *batch);
 /* Fails unless some job has been in the batch. */

@@ -6,6 +6,8 @@ import json
 from support.cluster import run, until
 from support.mpijobs import HOLD, await_reports, mpijob
 
+UNAUTHENTICATED, FORBIDDEN = 16, 7
+
 
 class User:
     """Somebody with a kubeconfig of their own, whose context is in this namespace."""
@@ -114,6 +116,45 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
     until(lambda: viewer.json("jobs") == [], "the viewer to lose sight of the job")
     editor("cancel", "held")
     assert editor.json("show", job["id"])["state"] == "cancelled"
+
+
+def test_strangers_are_refused_on_every_call(release, space):
+    elsewhere = release.cluster.namespace()
+    try:
+        subject, stranger = account(elsewhere, "stranger")
+        grant(elsewhere, "cluster-admin", subject)
+        subject, owner = account(space, "owner")
+        grant(space, "view", subject)
+        # It never fits, so it needs no image.
+        for name in ("first", "second"):
+            space.create(mpijob(name, "none", cpu="999", annotations={"app": "secret"}))
+        listed = "jobs?app=secret&page_size=1"
+        page = until(lambda: (found := rest(release, "GET", listed, owner))["next"] and found)
+        job = page["jobs"][0]["id"]
+
+        paths = rest(release, "GET", "openapi.json")["paths"]
+        replies = {}
+        for path, verbs in paths.items():
+            path = path.removeprefix("/v1/").format(id=job, name=release.cluster.nodes()[0])
+            for verb, operation in verbs.items():
+                method = operation["operationId"]
+                for route in [(verb.upper(), path), ("POST", f"packed/{method}")]:
+                    assert rest(release, *route)["code"] == UNAUTHENTICATED, route
+                query = f"?owner={space.name}" if method in ("CancelBatch", "PlanJob") else ""
+                replies[method] = rest(release, verb.upper(), path + query, stranger)
+
+        assert replies.pop("ListJobs") == {"jobs": [], "next": ""}
+        assert rest(release, "GET", listed, stranger) == {"jobs": [], "next": ""}
+        assert rest(release, "GET", f"jobs?owners={space.name}", stranger)["jobs"] == []
+        assert replies.pop("GetUsage") == {"owners": []}
+        assert "version" in replies.pop("GetStatus")
+        assert {method: reply.get("code") for method, reply in replies.items()} == dict.fromkeys(
+            replies, FORBIDDEN
+        )
+        after = rest(release, "GET", f"jobs/{job}", owner)
+        assert (after["state"], after["held"]) == ("queued", False)
+    finally:
+        elsewhere.remove()
 
 
 def test_nobody_borrows_the_coordinators_rights(release, space):

@@ -162,7 +162,7 @@ static int print_overview(const RwCliCommand *const *commands)
          "  rankwise run -n 2..16 -- ./program     in place of: mpirun -n 8 ./program\n\n"
          "Commands:");
     for (; *commands != NULL; commands++)
-        printf("  %-9s %s\n", (*commands)->name, (*commands)->summary);
+        printf("  %-10s %s\n", (*commands)->name, (*commands)->summary);
     puts("\n`rankwise COMMAND --help` gives options and examples.");
     return 0;
 }

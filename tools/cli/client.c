@@ -68,12 +68,10 @@ Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char 
     return rw_client_call(client, method, &job, error);
 }
 
-GPtrArray *rw_client_list_jobs(RwClient *client, const char *batch, bool all, GError **error)
+GPtrArray *rw_client_list_jobs(RwClient *client, const Rw__ListJobsRequest *filters, GError **error)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(rw_message_free);
-    rw_auto Rw__ListJobsRequest *request = RW_NEW(list_jobs_request);
-    rw_set_string(&request->batch, batch ?: "");
-    request->all = all;
+    rw_auto Rw__ListJobsRequest *request = rw_message_copy(filters);
     do {
         rw_auto Rw__JobList *page = rw_client_call(client, "ListJobs", request, error);
         if (page == NULL)
@@ -82,10 +80,19 @@ GPtrArray *rw_client_list_jobs(RwClient *client, const char *batch, bool all, GE
             g_ptr_array_add(jobs, g_steal_pointer(&page->jobs[i]));
         rw_set_string(&request->after, page->next);
     } while (*request->after != '\0');
-    if (batch == NULL || (*batch != '\0' && jobs->len > 0))
+    bool narrowed =
+        filters->n_states + filters->n_owners > 0 || *filters->app || filters->since > 0;
+    if (*filters->batch == '\0' || narrowed || jobs->len > 0)
         return g_steal_pointer(&jobs);
-    g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no batch '%s'", batch);
+    g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no batch '%s'", filters->batch);
     return NULL;
+}
+
+GPtrArray *rw_client_list_batch(RwClient *client, const char *batch, GError **error)
+{
+    rw_auto Rw__ListJobsRequest *filters = RW_NEW(list_jobs_request);
+    rw_set_string(&filters->batch, batch);
+    return rw_client_list_jobs(client, filters, error);
 }
 
 /* Short, so that a dead agent is noticed. */

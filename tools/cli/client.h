@@ -25,7 +25,9 @@ void *rw_client_call(RwClient *client, const char *method, const void *request, 
 /* For methods whose request is an Rw__JobRef. */
 Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char *id,
                                GError **error);
-/* An array of Rw__Job, as ListJobs gives them. `batch` may be NULL; an unknown one is an error. */
-GPtrArray *rw_client_list_jobs(RwClient *client, const char *batch, bool all, GError **error);
+/* An array of Rw__Job, from every page. A batch without jobs is an error. */
+GPtrArray *rw_client_list_jobs(RwClient *client, const Rw__ListJobsRequest *filters,
+                               GError **error);
+GPtrArray *rw_client_list_batch(RwClient *client, const char *batch, GError **error);
 /* Returns after a second at most, with the job as it then is. */
 Rw__Job *rw_client_await(RwClient *client, const char *id, bool until_started, GError **error);

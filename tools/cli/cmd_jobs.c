@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/describe.h"
+#include "tools/cli/moment.h"
 #include "tools/cli/print.h"
 
 static void add_row(RwTable *table, const Rw__Job *job, bool with_name, bool with_batch)
@@ -60,21 +61,66 @@ static void print_states(const GPtrArray *jobs)
     putchar('\n');
 }
 
+/* As typed, or NULL. */
+typedef struct {
+    char *batch, *states, *owners, *app, *since;
+} Filters;
+
+static bool read_name(char **field, const char *flag, const char *text, GError **error)
+{
+    rw_set_string(field, text ?: "");
+    return text == NULL || *text != '\0' || rw_fail_usage(error, "%s: the value is empty", flag);
+}
+
+/* An empty list is one empty item, so that an unset variable does not select every job. */
+static GStrv split_list(const char *list)
+{
+    return g_strcmp0(list, "") == 0 ? g_strdupv((char *[]){"", NULL})
+                                    : g_strsplit(list ?: "", ",", -1);
+}
+
+static bool read_filters(Rw__ListJobsRequest *request, const Filters *typed, GError **error)
+{
+    g_auto(GStrv) states = split_list(typed->states);
+    g_auto(GStrv) owners = split_list(typed->owners);
+    for (char **name = states; *name != NULL; name++) {
+        int state;
+        g_autoptr(GError) cause = NULL;
+        if (!rw_enum_parse(&rw__job__state__descriptor, *name, &state, &cause))
+            return rw_fail_usage(error, "--state: %s", cause->message);
+        RW_APPEND(request, states, state);
+    }
+    for (char **name = owners; *name != NULL; name++)
+        RW_APPEND(request, owners, g_utf8_make_valid(*name, -1));
+    return read_name(&request->batch, "--batch", typed->batch, error) &&
+           read_name(&request->app, "--app", typed->app, error) &&
+           rw_cli_parse_moment("--since", typed->since, &request->since, error);
+}
+
 static int jobs(char **argv, GError **error)
 {
-    gboolean all = FALSE, json = FALSE;
-    g_autofree char *batch = NULL;
+    static Filters typed;
+    gboolean json = FALSE;
+    rw_auto Rw__ListJobsRequest *request = RW_NEW(list_jobs_request);
     const GOptionEntry options[] = {
-        {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "With finished jobs"},
-        RW_BATCH_OPTION(&batch, "The jobs of this batch, finished or not"),
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &request->all, "With finished jobs"},
+        RW_BATCH_OPTION(&typed.batch, "The jobs of this batch, finished or not"),
+        {"state", 's', 0, G_OPTION_ARG_FILENAME, &typed.states,
+         "Only these, of queued, starting, running, succeeded, failed, cancelled", "STATE,..."},
+        {"owner", 'u', 0, G_OPTION_ARG_FILENAME, &typed.owners,
+         "Only those of these users, or namespaces", "NAME,..."},
+        {"app", 0, 0, G_OPTION_ARG_FILENAME, &typed.app, "Only those of this app", "NAME"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &typed.since,
+         "With jobs that ended since: " RW_MOMENT_HELP, "TIME"},
         RW_JSON_OPTION(&json),
         {NULL},
     };
-    if (!rw_cli_parse(&rw_command_jobs, argv, options, error))
+    if (!rw_cli_parse(&rw_command_jobs, argv, options, error) ||
+        !read_filters(request, &typed, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     g_autoptr(GPtrArray) found =
-        client != NULL ? rw_client_list_jobs(client, batch, all, error) : NULL;
+        client != NULL ? rw_client_list_jobs(client, request, error) : NULL;
     if (found == NULL)
         return RW_EXIT_FAILED;
 
@@ -83,7 +129,7 @@ static int jobs(char **argv, GError **error)
         return 0;
     }
     print_jobs(found);
-    if (batch != NULL)
+    if (typed.batch != NULL)
         print_states(found);
     return 0;
 }
@@ -93,7 +139,7 @@ const RwCliCommand rw_command_jobs = {
     .summary = "List running and waiting jobs, with the reason for each wait",
     .examples = "  rankwise jobs\n"
                 "  rankwise jobs --batch survey\n"
-                "  rankwise jobs --all --json | jq -r '.[] | select(.state == \"failed\") | .id'\n",
+                "  rankwise jobs --state failed --since 2d --json | jq -r '.[].id'\n",
     .run = jobs,
 };
 

@@ -34,6 +34,8 @@ static int up(char **argv, GError **error)
     const GOptionEntry options[] = {
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
         {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
+        {"metrics-port", 0, 0, G_OPTION_ARG_INT, &settings.metrics_port,
+         "Serve the coordinator's metrics there, and the agent's on the next", "PORT"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
         RW_OWNER_OPTIONS(&settings.owners),
@@ -47,8 +49,10 @@ static int up(char **argv, GError **error)
     g_autofree char *home = rw_home_path();
     if (!rw_cli_parse(&rw_command_up, argv, options, error) || !settle_demo(&settings, demo, error))
         return RW_EXIT_FAILED;
-    if ((settings.rest_port || settings.grpc_port || settings.cgroup || settings.owners.cores ||
-         settings.owners.shares || settings.demo_nodes) &&
+    if (settings.metrics_port < 0 || settings.metrics_port >= UINT16_MAX)
+        return rw_fail_usage(error, "--metrics-port: not between 1 and %d", UINT16_MAX - 1);
+    if ((settings.rest_port || settings.grpc_port || settings.metrics_port || settings.cgroup ||
+         settings.owners.cores || settings.owners.shares || settings.demo_nodes) &&
         rw_daemons_check_up(home, NULL))
         return rw_fail(error, RW_ERROR_REFUSED,
                        "rankwise is already up; stop it to change options");

@@ -67,7 +67,7 @@ static bool all_ended(const GPtrArray *jobs)
 static GPtrArray *await_batch(RwClient *client, const char *batch, GError **error)
 {
     for (;;) {
-        g_autoptr(GPtrArray) jobs = rw_client_list_jobs(client, batch, false, error);
+        g_autoptr(GPtrArray) jobs = rw_client_list_batch(client, batch, error);
         if (jobs == NULL || all_ended(jobs))
             return g_steal_pointer(&jobs);
         if (!await_each(client, jobs, error))
@@ -125,7 +125,7 @@ static int cancel_batch(RwClient *client, char *batch, GError **error)
     if (cancelled == NULL)
         return RW_EXIT_FAILED;
     /* One listing is far cheaper than a call for each of the many that ended at once. */
-    g_autoptr(GPtrArray) jobs = rw_client_list_jobs(client, batch, false, error);
+    g_autoptr(GPtrArray) jobs = rw_client_list_batch(client, batch, error);
     for (guint i = jobs != NULL ? jobs->len : 0; i-- > 0;)
         if (!((Rw__Job *)jobs->pdata[i])->cancelling)
             g_ptr_array_remove_index_fast(jobs, i);

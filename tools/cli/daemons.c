@@ -64,6 +64,10 @@ static bool write_up_file(const char *home, const RwUpSettings *settings, GError
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_key_file_set_integer(file, "coordinator", "rest-port", settings->rest_port);
     g_key_file_set_integer(file, "coordinator", "grpc-port", settings->grpc_port);
+    if (settings->metrics_port != 0) {
+        g_key_file_set_integer(file, "coordinator", "metrics-port", settings->metrics_port);
+        g_key_file_set_integer(file, "agent", "metrics-port", settings->metrics_port + 1);
+    }
     if (settings->demo_nodes > 0) {
         g_key_file_set_integer(file, "coordinator", "demo-nodes", settings->demo_nodes);
         g_key_file_set_integer(file, "coordinator", "demo-jobs", settings->demo_jobs);

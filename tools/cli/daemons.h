@@ -8,6 +8,7 @@
 
 typedef struct {
     int rest_port, grpc_port;  /* 0 for any */
+    int metrics_port;          /* the coordinator's, and the next is the agent's; 0 for none */
     char *cgroup;              /* or NULL */
     int demo_nodes, demo_jobs; /* with nodes, the coordinator simulates them, and has no agent */
     RwOwnerOptions owners;

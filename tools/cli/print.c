@@ -53,6 +53,16 @@ void rw_print_json_array(const void *messages, size_t count)
     rw_print_json(array);
 }
 
+void rw_print_csv_text(const char *format, ...)
+{
+    g_autofree char *text = NULL;
+    FORMAT_SAFELY(text, format);
+    g_autoptr(GString) cell = g_string_new(text);
+    g_string_replace(cell, "\"", "\"\"", 0);
+    char first = text[strspn(text, " ")];
+    printf("\"%s%s\"", first != '\0' && strchr("=+-@", first) != NULL ? "'" : "", cell->str);
+}
+
 RwTable *rw_table_new(const char *header)
 {
     g_auto(GStrv) names = g_strsplit(header ?: "", "\t", -1);

@@ -11,6 +11,9 @@ void rw_print_json(json_t *json);
 /* `messages` points to `count` pointers. */
 void rw_print_json_array(const void *messages, size_t count);
 
+/* A quoted cell of CSV, which no spreadsheet takes for a formula. */
+void rw_print_csv_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
 /* Cells in aligned columns, added row by row. */
 typedef struct RwTable RwTable;
 

@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/home.h"
-#include "coordinator/api/access.h"
+#include "common/http/access.h"
 #include "coordinator/api/site.h"
 #include "coordinator/api/wire.h"
 #include "tools/cli/commands.h"

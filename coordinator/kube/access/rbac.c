@@ -34,6 +34,7 @@ struct Ticket {
     json_t *user;
     void *reply;
     json_t *spaces;
+    void (*sifted)(Ticket *ticket);
 
     /* The questions that are out with the API server, and what follows the last answer. */
     size_t awaited;
@@ -97,26 +98,35 @@ static void ask(Ticket *ticket, json_t *needs, void (*then)(Ticket *ticket))
         then(ticket);
 }
 
-static void answer_narrowed(Ticket *ticket)
-{
-    rw_rules_narrow(ticket->api->admin->engine, ticket->reply, ticket->spaces);
-    conclude(ticket, ticket->reply, NULL);
-}
-
 static void ask_for_each_space(Ticket *ticket)
 {
     if (json_array_size(ticket->denied) == 0) {
-        conclude(ticket, ticket->reply, NULL);
+        g_clear_pointer(&ticket->spaces, json_decref);
+        ticket->sifted(ticket);
         return;
     }
     json_t *needs = json_array(), *unused;
     const char *space;
     json_object_foreach (ticket->spaces, space, unused)
         json_array_append_new(needs, rw_rules_need_to_list(space));
-    ask(ticket, needs, answer_narrowed);
+    ask(ticket, needs, ticket->sifted);
 }
 
-/* One question settles it for those who may list jobs everywhere. */
+/* Marks the spaces in which the caller may list jobs. For one who may everywhere, a single question
+ * settles it, and the spaces become NULL. */
+static void sift(Ticket *ticket, void (*then)(Ticket *ticket))
+{
+    ticket->sifted = then;
+    ask(ticket, json_pack("[o]", rw_rules_need_to_list("")), ask_for_each_space);
+}
+
+static void answer_narrowed(Ticket *ticket)
+{
+    if (ticket->spaces != NULL)
+        rw_rules_narrow(ticket->api->admin->engine, ticket->reply, ticket->spaces);
+    conclude(ticket, ticket->reply, NULL);
+}
+
 static void on_answer(RwCall *call, const void *reply, const GError *error)
 {
     Ticket *ticket = (Ticket *)call;
@@ -126,13 +136,25 @@ static void on_answer(RwCall *call, const void *reply, const GError *error)
         return;
     }
     ticket->reply = rw_message_copy(reply);
-    ask(ticket, json_pack("[o]", rw_rules_need_to_list("")), ask_for_each_space);
+    sift(ticket, answer_narrowed);
+}
+
+static void call_confined(Ticket *ticket)
+{
+    g_autoptr(json_t) spaces = g_steal_pointer(&ticket->spaces);
+    if (spaces != NULL)
+        rw_rules_confine(ticket->call.request, spaces);
+    rw_admin_begin(ticket->api->admin, &ticket->call);
 }
 
 static void call_if_allowed(Ticket *ticket)
 {
     if (json_array_size(ticket->denied) == 0) {
-        rw_admin_begin(ticket->api->admin, &ticket->call);
+        ticket->spaces = rw_rules_spaces_asked(ticket->api->admin->engine, ticket->call.request);
+        if (ticket->spaces != NULL)
+            sift(ticket, call_confined);
+        else
+            call_confined(ticket);
         return;
     }
     g_autofree char *what = rw_rules_describe(json_array_get(ticket->denied, 0));

@@ -1,6 +1,7 @@
 #include "coordinator/kube/access/rules.h"
 
 #include "common/error.h"
+#include "coordinator/store/archive.h"
 
 typedef enum {
     CLUSTER, /* the right must hold everywhere */
@@ -16,8 +17,8 @@ typedef struct {
 #define OURS "rankwise.io"
 #define MPIJOBS "kubeflow.org", "mpijobs"
 
-/* ListJobs needs nothing, since its reply is narrowed. */
-static const char OPEN[] = " ListJobs GetStatus ";
+/* These need nothing, since what they tell of jobs is narrowed. */
+static const char OPEN[] = " ListJobs GetUsage GetStatus ";
 
 /* The coordinator would do these with its own rights, which are far wider than any caller's. */
 static const char CLOSED[] = " SubmitJob SubmitBatch RerunJobs Stop ";
@@ -110,7 +111,31 @@ json_t *rw_rules_needs(RwEngine *engine, RwCall *call, GError **error)
     return needs;
 }
 
-/* One list of jobs in a reply. */
+json_t *rw_rules_spaces_asked(RwEngine *engine, const void *request)
+{
+    if (((const ProtobufCMessage *)request)->descriptor != &rw__list_jobs_request__descriptor)
+        return NULL;
+    g_autoptr(GPtrArray) owners = rw_archive_find_owners(rw_engine_store(engine), request);
+    json_t *spaces = json_object();
+    RW_EACH (char, owner, owners)
+        json_object_set_new(spaces, owner, json_false());
+    return spaces;
+}
+
+void rw_rules_confine(void *request, json_t *spaces)
+{
+    Rw__ListJobsRequest *filters = request;
+    while (filters->n_owners > 0)
+        g_free(filters->owners[--filters->n_owners]);
+    RW_APPEND(filters, owners, g_strdup("/")); /* no namespace, where none would mean all */
+    const char *space;
+    json_t *allowed;
+    json_object_foreach (spaces, space, allowed)
+        if (json_is_true(allowed))
+            RW_APPEND(filters, owners, g_strdup(space));
+}
+
+/* One list in a reply, of things that belong to a namespace. */
 typedef struct {
     void **items;
     size_t *count;
@@ -118,9 +143,9 @@ typedef struct {
     void (*free)(void *item);
 } List;
 
-static const char *space_of_job(RwEngine *engine G_GNUC_UNUSED, const void *job)
+static const char *space_of_usage(RwEngine *engine G_GNUC_UNUSED, const void *usage)
 {
-    return ((const Rw__Job *)job)->owner;
+    return ((const Rw__Usage *)usage)->owner;
 }
 
 static const char *space_of_summary(RwEngine *engine G_GNUC_UNUSED, const void *summary)
@@ -137,9 +162,9 @@ static const char *space_of_id(RwEngine *engine, const void *id)
 static size_t find_lists(const void *reply, List lists[2])
 {
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)reply)->descriptor;
-    if (type == &rw__job_list__descriptor) {
-        Rw__JobList *list = (Rw__JobList *)reply;
-        lists[0] = (List){(void **)list->jobs, &list->n_jobs, space_of_job, rw_message_free};
+    if (type == &rw__usage_list__descriptor) {
+        Rw__UsageList *list = (Rw__UsageList *)reply;
+        lists[0] = (List){(void **)list->owners, &list->n_owners, space_of_usage, rw_message_free};
         return 1;
     }
     if (type != &rw__changes__descriptor)

@@ -18,3 +18,8 @@ char *rw_rules_describe(const json_t *need);
 json_t *rw_rules_spaces_in(RwEngine *engine, const void *reply);
 /* Takes from those lists each job whose namespace is not true in that object. */
 void rw_rules_narrow(RwEngine *engine, void *reply, const json_t *spaces);
+
+/* The same two for a request that lists jobs; for any other the first gives NULL. It is confined
+ * before it is cut into pages, whose ends would tell which hidden jobs pass a filter. */
+json_t *rw_rules_spaces_asked(RwEngine *engine, const void *request);
+void rw_rules_confine(void *request, json_t *spaces);

@@ -1,4 +1,4 @@
-#include "coordinator/api/access.h"
+#include "common/http/access.h"
 
 #include <sys/random.h>
 
@@ -12,18 +12,32 @@ struct RwAccess {
     char *digest;
 };
 
-RwAccess *rw_access_new(const char *token_path, GError **error)
+bool rw_access_write_token(const char *token_path, GError **error)
 {
     guchar secret[32];
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret) {
-        rw_set_errno_error(error, "cannot make a token");
-        return NULL;
-    }
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
+        return rw_fail_errno(error, "cannot make a token");
     g_autofree char *token = g_compute_checksum_for_data(G_CHECKSUM_SHA256, secret, sizeof secret);
-    if (!rw_file_write_text(token_path, token, error))
+    return rw_file_write_text(token_path, token, error);
+}
+
+RwAccess *rw_access_load(const char *token_path)
+{
+    g_autofree char *token = rw_file_read(token_path, NULL, NULL);
+    if (token == NULL || *g_strstrip(token) == '\0')
         return NULL;
     RwAccess *access = g_new(RwAccess, 1);
     access->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    return access;
+}
+
+RwAccess *rw_access_new(const char *token_path, GError **error)
+{
+    if (!rw_access_write_token(token_path, error))
+        return NULL;
+    RwAccess *access = rw_access_load(token_path);
+    if (access == NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "cannot read %s back", token_path);
     return access;
 }
 

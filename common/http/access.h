@@ -6,8 +6,12 @@ typedef struct RwAccess RwAccess;
 
 /* Writes a new token. An old one may have gone to whoever took a dead coordinator's port. */
 RwAccess *rw_access_new(const char *token_path, GError **error);
+/* For a token that is there already. NULL if the file is missing or blank. */
+RwAccess *rw_access_load(const char *token_path);
 void rw_access_free(RwAccess *access);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwAccess, rw_access_free)
+
+bool rw_access_write_token(const char *token_path, GError **error);
 
 /* The user behind an Authorization header, which may be NULL. */
 const char *rw_access_identify(const RwAccess *access, const char *header, GError **error);

@@ -1,0 +1,37 @@
+"""Other people's programs that tests drive rankwise with, kept in .cache."""
+
+import functools
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.paths import ROOT
+
+
+@functools.cache
+def grpcurl():
+    install = [ROOT / "tools/install-conda", "grpcurl", "grpcurl"]
+    return Path(subprocess.check_output(install, text=True).strip()) / "bin/grpcurl"
+
+
+def prometheus(program="prometheus"):
+    """Or "promtool". Debian's package is only unpacked, since installing it starts a service."""
+    folder = ROOT / ".cache/prometheus"
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as download:
+            subprocess.run(["apt-get", "-qq", "download", "prometheus"], cwd=download, check=True)
+            (package,) = Path(download).glob("*.deb")
+            subprocess.run(["dpkg-deb", "--extract", package, "root"], cwd=download, check=True)
+            Path(download, "root").rename(folder)
+    return folder / "usr/bin" / program
+
+
+def curl(url, *options, token=None):
+    """The HTTP status, which is 0 if nothing listens, and the body."""
+    command = ["curl", "--silent", "--noproxy", "*", "--write-out", "\n%{http_code}", *options]
+    command += ["--header", f"Authorization: Bearer {token}"] if token is not None else []
+    body, status = subprocess.run([*command, url], capture_output=True, text=True).stdout.rsplit(
+        "\n", 1
+    )
+    return int(status), body
