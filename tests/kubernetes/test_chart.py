@@ -1,5 +1,6 @@
 """What the chart renders, and the image."""
 
+import base64
 import json
 import os
 import tarfile
@@ -69,6 +70,51 @@ def test_observing_agent_can_change_nothing(cluster):
 def test_node_selector_is_the_agents(cluster):
     coordinator, agent = pod_specs(cluster, "nodeSelector.pool=hpc")
     assert agent["nodeSelector"]["pool"] == "hpc" and "pool" not in coordinator["nodeSelector"]
+
+
+def test_metrics_are_opt_in_and_need_their_token(release):
+    cluster = release.cluster
+
+    def scrape(pod, token):
+        url = f"http://{pod['status']['podIP']}:9464/metrics"
+        options = ["--silent", "--noproxy", "*", "--header", f"Authorization: Bearer {token}"]
+        return cluster.run("curl", *options, url, status=None).stdout
+
+    def secret():
+        return base64.b64decode(
+            release.get("secrets", "rankwise-metrics")["data"]["token"]
+        ).decode()
+
+    assert [scrape(pod, "") for pod in release.pods("coordinator")] == [""]
+    release.install({"metrics": {"enabled": True}})
+    token = secret()
+    (coordinator,) = release.pods("coordinator")
+    assert 'rankwise_nodes{state="online"}' in scrape(coordinator, token)
+    for agent in release.pods("agent"):
+        assert f'_connected{{node="{agent["spec"]["nodeName"]}"}} 1' in scrape(agent, token)
+        assert "rankwise_" not in scrape(agent, "wrong") + scrape(coordinator, "wrong")
+    release.install({"metrics": {"enabled": True, "grafanaDashboard": True}})
+    assert secret() == token
+    shown = release.get("configmaps", "rankwise-grafana")["data"]["rankwise.json"]
+    assert json.loads(shown) == json.loads((CHART / "files/grafana.json").read_text())
+
+
+def test_the_operators_objects_fit_the_rest(cluster):
+    settings = [f"metrics.{key}=true" for key in ("enabled", "serviceMonitor", "alerts")]
+    rendered = yaml.safe_load_all(render(cluster, *settings, "metrics.labels.release=p").stdout)
+    objects = {(o["kind"], o["metadata"]["name"]): o for o in rendered if o}
+    monitor, service = objects["ServiceMonitor", "rankwise"], objects["Service", "rankwise-metrics"]
+    (endpoint,) = monitor["spec"]["endpoints"]
+    credentials = endpoint["authorization"]["credentials"]
+    assert (
+        monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    )
+    assert endpoint["port"] == service["spec"]["ports"][0]["name"]
+    assert credentials["key"] in objects["Secret", credentials["name"]]["data"]
+    rules = objects["PrometheusRule", "rankwise"]
+    assert rules["spec"] == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    assert rules["metadata"]["labels"]["release"] == "p"
+    assert "needs metrics.enabled" in render(cluster, settings[1], status=1).stderr
 
 
 def test_short_image_name_is_spelled_as_the_kubelet_would(tmp_path):

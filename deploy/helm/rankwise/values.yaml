@@ -40,6 +40,17 @@ persistence:
   # Use this claim, and make none.
   existingClaim: ""
 
+metrics:
+  # Both daemons serve /metrics on port 9464, to whoever has the token in the Secret rankwise-metrics.
+  enabled: false
+  # A ServiceMonitor and a PrometheusRule, for the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # For those two, if your Prometheus selects by label, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # A ConfigMap that Grafana's sidecar loads.
+  grafanaDashboard: false
+
 # Neither daemon requests CPU by default, because the smallest request keeps a whole core of its
 # node from jobs.
 coordinator:

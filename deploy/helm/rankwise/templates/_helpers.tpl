@@ -29,6 +29,15 @@ metadata:
   namespace: {{ (first .).Release.Namespace | quote }}
 {{- end }}
 
+{{/* For the Prometheus Operator's objects. */}}
+{{- define "rankwise.monitoringMetadata" -}}
+{{ include "rankwise.clusterMetadata" (list . "rankwise" "metrics") }}
+    {{- range $name, $value := .Values.metrics.labels }}
+    {{ quote $name }}: {{ quote $value }}
+    {{- end }}
+  namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
 {{/* Binds the role named after a component to its service account. Takes (list $ KIND COMPONENT). */}}
 {{- define "rankwise.binding" -}}
 {{- $kind := index . 1 -}}

@@ -26,10 +26,18 @@ spec:
             {{- if .Values.observeOnly }}
             - --observe-only
             {{- end }}
+            {{- if .Values.metrics.enabled }}
+            - --metrics-port=9464
+            - --metrics-token=/var/run/secrets/rankwise-metrics/token
+            {{- end }}
           env:
             - {name: RANKWISE_HOME, value: /run/rankwise/state}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          {{- if .Values.metrics.enabled }}
+          ports:
+            - {name: metrics, containerPort: 9464}
+          {{- end }}
           securityContext:
             runAsUser: 0
             runAsGroup: 0
@@ -41,6 +49,9 @@ spec:
             privileged: true
             {{- end }}
           volumeMounts:
+            {{- if .Values.metrics.enabled }}
+            - {name: metrics, mountPath: /var/run/secrets/rankwise-metrics, readOnly: true}
+            {{- end }}
             - {name: identity, mountPath: /var/run/secrets/rankwise, readOnly: true}
             - {name: state, mountPath: /run/rankwise}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: {{ .Values.observeOnly }}}
@@ -52,6 +63,9 @@ spec:
             {{- end }}
             {{- end }}
       volumes:
+        {{- if .Values.metrics.enabled }}
+        - {name: metrics, secret: {secretName: rankwise-metrics}}
+        {{- end }}
         # Proves to the coordinator which node this is, and is of no use to anybody else.
         - name: identity
           projected:

@@ -39,6 +39,10 @@ spec:
             {{- with .Values.ownerShares }}
             - {{ printf "--owner-shares=%v" . | quote }}
             {{- end }}
+            {{- if .Values.metrics.enabled }}
+            - --metrics-port=9464
+            - --metrics-token=/var/run/secrets/rankwise-metrics/token
+            {{- end }}
           env:
             - {name: RANKWISE_HOME, value: /var/lib/rankwise/state}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -46,12 +50,21 @@ spec:
           ports:
             - {name: agents, containerPort: 7443}
             - {name: api, containerPort: 8443}
+            {{- if .Values.metrics.enabled }}
+            - {name: metrics, containerPort: 9464}
+            {{- end }}
           securityContext:
             {{- include "rankwise.unprivileged" . | nindent 12 }}
             readOnlyRootFilesystem: true
           volumeMounts:
+            {{- if .Values.metrics.enabled }}
+            - {name: metrics, mountPath: /var/run/secrets/rankwise-metrics, readOnly: true}
+            {{- end }}
             - {name: state, mountPath: /var/lib/rankwise}
       volumes:
+        {{- if .Values.metrics.enabled }}
+        - {name: metrics, secret: {secretName: rankwise-metrics}}
+        {{- end }}
         - name: state
           {{- if .Values.persistence.enabled }}
           persistentVolumeClaim:
