@@ -3,8 +3,7 @@
 #include "common/error.h"
 
 enum {
-    /* Streams do not count. */
-    MOST_UNDER_WAY = 32,
+    MOST_UNDER_WAY = 32, /* in each lane */
     MOST_ATTEMPTS = 10,
     LONGEST_PAUSE_SECONDS = 60,
 };
@@ -62,7 +61,7 @@ static void end_attempt(RwKubeRequest *request)
 {
     if (request->handle == NULL)
         return;
-    request->kube->under_way -= !is_stream(request);
+    request->lane->under_way -= !is_stream(request);
     rw_transfers_remove(request->kube->transfers, g_steal_pointer(&request->handle));
     g_clear_pointer(&request->headers, curl_slist_free_all);
     g_clear_pointer(&request->route, curl_slist_free_all);
@@ -129,7 +128,7 @@ static gboolean fail_unprepared(gpointer data)
 static void begin_attempt(RwKubeRequest *request)
 {
     g_autoptr(GError) error = NULL;
-    request->kube->under_way += !is_stream(request);
+    request->lane->under_way += !is_stream(request);
     request->attempts++;
     g_string_truncate(request->reply, 0);
     if (!rw_kube_prepare(request, &error)) {
@@ -145,10 +144,10 @@ static void begin_attempt(RwKubeRequest *request)
     rw_transfers_add(request->kube->transfers, request->handle);
 }
 
-static void admit_waiting(RwKube *kube)
+static void admit_waiting(RwKubeLane *lane)
 {
-    while (kube->under_way < MOST_UNDER_WAY && kube->waiting.length > 0)
-        begin_attempt(g_queue_pop_head(&kube->waiting));
+    while (lane->under_way < MOST_UNDER_WAY && lane->waiting.length > 0)
+        begin_attempt(g_queue_pop_head(&lane->waiting));
 }
 
 static gboolean enqueue(gpointer data)
@@ -158,8 +157,8 @@ static gboolean enqueue(gpointer data)
     if (is_stream(request))
         begin_attempt(request);
     else
-        g_queue_push_tail(&request->kube->waiting, request);
-    admit_waiting(request->kube);
+        g_queue_push_tail(&request->lane->waiting, request);
+    admit_waiting(request->lane);
     return G_SOURCE_REMOVE;
 }
 
@@ -196,7 +195,7 @@ static void conclude(RwKubeRequest *request, CURLcode result, long code)
 static void on_done(void *transfer, CURLcode result)
 {
     RwKubeRequest *request = transfer;
-    RwKube *kube = request->kube;
+    RwKubeLane *lane = request->lane;
     long code = status_of(request);
     double pause = result == CURLE_OK ? plan_retry(request, code) : -1;
     if (is_stream(request) && code == 200)
@@ -207,13 +206,29 @@ static void on_done(void *transfer, CURLcode result)
     } else {
         conclude(request, result, code);
     }
-    admit_waiting(kube);
+    admit_waiting(lane);
+}
+
+static void lane_free(gpointer lane)
+{
+    g_queue_clear(&((RwKubeLane *)lane)->waiting);
+    g_free(lane);
+}
+
+static RwKubeLane *lane_for(RwKube *kube, const char *path)
+{
+    const char *start = g_str_has_prefix(path, "/apis/") ? path + strlen("/apis/") : "";
+    g_autofree char *group = g_strndup(start, strcspn(start, "/"));
+    if (!g_hash_table_contains(kube->lanes, group))
+        g_hash_table_insert(kube->lanes, g_strdup(group), g_new0(RwKubeLane, 1));
+    return g_hash_table_lookup(kube->lanes, group);
 }
 
 void rw_kube_submit(RwKube *kube, const RwKubeRequest *given)
 {
     RwKubeRequest *request = g_memdup2(given, sizeof *given);
     request->kube = kube;
+    request->lane = lane_for(kube, request->path);
     request->reply = g_string_new(NULL);
     request->link.data = request;
     g_queue_push_tail_link(&kube->requests, &request->link);
@@ -228,24 +243,30 @@ void rw_kube_cancel(RwKube *kube, const void *data)
         if (request->data != data)
             continue;
         g_queue_unlink(&kube->requests, &request->link);
-        g_queue_remove(&kube->waiting, request);
+        g_queue_remove(&request->lane->waiting, request);
         request_free(request);
     }
-    admit_waiting(kube);
+    g_autoptr(GList) lanes = g_hash_table_get_values(kube->lanes);
+    for (const GList *lane = lanes; lane != NULL; lane = lane->next)
+        admit_waiting(lane->data);
 }
 
 RwKube *rw_kube_new_in_context(const char *context, GError **error)
 {
     RwKubeConfig *config = rw_kube_config_load(context, error);
-    return config != NULL ? g_memdup2(&(RwKube){config, rw_transfers_new(on_done)}, sizeof(RwKube))
-                          : NULL;
+    if (config == NULL)
+        return NULL;
+    RwKube *kube = g_new(RwKube, 1);
+    *kube = (RwKube){config, rw_transfers_new(on_done),
+                     .lanes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lane_free)};
+    return kube;
 }
 
 void rw_kube_free(RwKube *kube)
 {
-    g_queue_clear(&kube->waiting);
     for (GList *link; (link = g_queue_pop_head_link(&kube->requests)) != NULL;)
         request_free(link->data);
+    g_hash_table_unref(kube->lanes);
     rw_transfers_free(kube->transfers);
     rw_kube_config_free(kube->config);
     g_free(kube);

@@ -8,12 +8,17 @@ enum {
     RW_KUBE_STREAM_SECONDS = 600
 };
 
+/* Each API group has one, so that a burst of pods holds up no lease and no review. */
+typedef struct {
+    GQueue waiting;
+    unsigned under_way; /* streams do not count */
+} RwKubeLane;
+
 struct RwKube {
     RwKubeConfig *config;
     RwTransfers *transfers;
-    GQueue requests; /* all of them */
-    GQueue waiting;  /* for their turn */
-    unsigned under_way;
+    GQueue requests;
+    GHashTable *lanes; /* by group */
 };
 
 typedef struct RwKubeRequest RwKubeRequest;
@@ -39,6 +44,7 @@ struct RwKubeRequest {
     json_t *items;
 
     RwKube *kube;
+    RwKubeLane *lane;
     GList link;
     CURL *handle;
     struct curl_slist *headers, *route;

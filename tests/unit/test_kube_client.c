@@ -94,13 +94,16 @@ static void test_concurrency(void)
         ALL = 50
     };
     g_autoptr(RwKube) kube = api_server_connect(&server, "{}");
-    RwKubeOutcome outcomes[ALL], cancelled;
+    RwKubeOutcome outcomes[ALL], cancelled, other;
     ApiRequest held[AT_ONCE];
     for (int i = 0; i < ALL; i++)
         get(kube, i < AT_ONCE ? "/early" : "/late", &outcomes[i]);
     get(kube, "/cancelled", &cancelled);
     for (int i = 0; i < AT_ONCE; i++)
         held[i] = EXPECT("GET /early *");
+    get(kube, "/apis/other/v1", &other);
+    api_reply(EXPECT("GET /apis/other/v1 *"), 200, "{'b': 3}");
+    assert_reply(&other, "b", "3");
     rw_kube_cancel(kube, &cancelled);
     for (int i = 0; i < ALL; i++)
         api_reply(i < AT_ONCE ? held[i] : EXPECT("GET /late *"), 200, "{'b': 2}");
