@@ -88,7 +88,7 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
     if (engine == NULL)
         return false;
-    g_autoptr(RwRetention) retention = rw_retention_new(engine);
+    G_GNUC_UNUSED g_autoptr(RwRetention) retention = rw_retention_new(engine);
     if (settings->kubernetes)
         return serve_cluster(settings, engine, error);
     g_autoptr(RwRunner) runner = rw_local_runner_new(engine);

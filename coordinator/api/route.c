@@ -68,7 +68,7 @@ void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *p
                        GError **error)
 {
     const ProtobufCMessageDescriptor *type = rw_method_request_type(method);
-    json_error_t problem;
+    json_error_t problem = {0};
     g_autoptr(json_t) object = body->len == 0 ? json_object()
                                               : json_loadb((char *)body->data, body->len,
                                                            JSON_REJECT_DUPLICATES, &problem);

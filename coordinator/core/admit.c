@@ -84,9 +84,9 @@ static bool check_range(const Rw__Request *request, GError **error)
     if (min == 0 && max > 0)
         return rw_fail(error, RW_ERROR_INVALID, "min_ranks: needed with max_ranks");
     if (preferred > 0 && max == 0)
-        return rw_fail(error, RW_ERROR_INVALID, "a preferred size needs a range to lie in");
+        return rw_fail(error, RW_ERROR_INVALID, "preferred_ranks: needs a range to lie in");
     if (preferred > 0 && (preferred < min || preferred > max))
-        return rw_fail(error, RW_ERROR_INVALID, "the preferred size, %u, lies outside %u..%u",
+        return rw_fail(error, RW_ERROR_INVALID, "preferred_ranks: %u lies outside %u..%u",
                        preferred, min, max);
     return true;
 }

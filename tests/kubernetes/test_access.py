@@ -91,6 +91,8 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
     assert [item["id"] for item in viewer.json("jobs")] == [job["id"]]
     assert f"{space.name}/held" in viewer("jobs").stdout
     assert viewer.json("jobs", "--namespace", "default") == []
+    until(lambda: [usage["owner"] for usage in viewer.json("usage")] == [space.name])
+    assert viewer.json("usage", "--namespace", "default") == stranger.json("usage") == []
     assert report["host"] in viewer("logs", job["id"]).stdout
     assert "may not delete mpijobs" in viewer.refusal("cancel", "held")
 
@@ -105,7 +107,7 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
     binding = grant(cluster, "rankwise-view-capacity", subject)["metadata"]["name"]
     try:
         until(lambda: stranger("nodes", status=None).returncode == 0)
-        assert [node["name"] for node in stranger.json("nodes")] == cluster.nodes()
+        assert sorted(node["name"] for node in stranger.json("nodes")) == cluster.nodes()
         assert stranger.json("plan", "-n", "1")["ranks"] == 1
         assert rest(release, "GET", "watch", token)["jobs"] == []
         assert "may not patch nodes" in rest(release, "POST", "nodes/x/drain", token)["error"]
@@ -147,7 +149,6 @@ def test_strangers_are_refused_on_every_call(release, space):
         assert rest(release, "GET", listed, stranger) == {"jobs": [], "next": ""}
         assert rest(release, "GET", f"jobs?owners={space.name}", stranger)["jobs"] == []
         assert replies.pop("GetUsage") == {"owners": []}
-        assert "version" in replies.pop("GetStatus")
         assert {method: reply.get("code") for method, reply in replies.items()} == dict.fromkeys(
             replies, FORBIDDEN
         )

@@ -153,6 +153,8 @@ def test_errors_name_the_field(api, rankwise):
     ]:
         reply = api.rest(method, **request)
         assert reply["code"] == 3 and reply["error"].startswith(list(request)[-1] + ": "), reply
+    for field in ("preferred_ranks", "min_ranks", "cores_per_rank", "batch_limit", "priority"):
+        assert api.rest("PlanJob", request={field: 9999})["error"].startswith(field + ": ")
     over_grpc = api.grpcurl(f"{ADMIN}/ListJobs", options=["-d", '{"states": [9]}'], succeeds=False)
     assert "InvalidArgument" in over_grpc and "states: " in over_grpc
     for flag, value in [("--state", "asleep"), ("--state", ""), ("--since", "7"), ("--app", "")]:

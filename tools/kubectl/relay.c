@@ -61,17 +61,23 @@ static GBytes *call_patiently(Relay *relay, const char *method, const void *requ
     }
 }
 
+/* A batch's name means nothing outside its namespace. */
+static void choose_owners(const Relay *relay, Rw__ListJobsRequest *filters)
+{
+    if (filters->n_owners == 0 && (relay->space != NULL || *filters->batch != '\0'))
+        RW_APPEND(filters, owners, g_strdup(namespace_of(relay)));
+}
+
 static GBytes *keep_namespace(GBytes *reply, const char *space, GError **error)
 {
-    rw_auto Rw__JobList *list =
-        RW_UNPACK(job_list, g_bytes_get_data(reply, NULL), g_bytes_get_size(reply), error);
+    rw_auto Rw__UsageList *list =
+        RW_UNPACK(usage_list, g_bytes_get_data(reply, NULL), g_bytes_get_size(reply), error);
     if (list == NULL)
         return NULL;
-    rw_auto Rw__JobList *kept = RW_NEW(job_list);
-    rw_set_string(&kept->next, list->next);
-    RW_EACH_FIELD (Rw__Job, job, list, jobs)
-        if (g_str_equal(job->owner, space))
-            RW_APPEND(kept, jobs, rw_message_copy(job));
+    rw_auto Rw__UsageList *kept = RW_NEW(usage_list);
+    RW_EACH_FIELD (Rw__Usage, usage, list, owners)
+        if (g_str_equal(usage->owner, space))
+            RW_APPEND(kept, owners, rw_message_copy(usage));
     return rw_message_pack(kept);
 }
 
@@ -93,10 +99,11 @@ static GBytes *pass_on(Relay *relay, const Rw__LocalCall *call, GError **error)
     bool expected = id != NULL && g_ascii_isalpha(**id) && qualify(relay, id);
     if (owner != NULL && **owner == '\0')
         rw_set_string(owner, namespace_of(relay));
+    if (method->input == &rw__list_jobs_request__descriptor)
+        choose_owners(relay, request);
     g_autoptr(GBytes) reply = call_patiently(relay, call->method, request, expected, error);
-    if (reply != NULL && method->input == &rw__list_jobs_request__descriptor &&
-        (relay->space != NULL || *((Rw__ListJobsRequest *)request)->batch != '\0'))
-        return keep_namespace(reply, namespace_of(relay), error);
+    if (reply != NULL && relay->space != NULL && method->output == &rw__usage_list__descriptor)
+        return keep_namespace(reply, relay->space, error);
     return g_steal_pointer(&reply);
 }
 

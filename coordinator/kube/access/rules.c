@@ -18,7 +18,7 @@ typedef struct {
 #define MPIJOBS "kubeflow.org", "mpijobs"
 
 /* These need nothing, since what they tell of jobs is narrowed. */
-static const char OPEN[] = " ListJobs GetUsage GetStatus ";
+static const char OPEN[] = " ListJobs GetUsage ";
 
 /* The coordinator would do these with its own rights, which are far wider than any caller's. */
 static const char CLOSED[] = " SubmitJob SubmitBatch RerunJobs Stop ";
@@ -29,7 +29,7 @@ static const Rule RULES[] = {
     {" CancelJob ", JOB, "delete", MPIJOBS},
     {" CancelBatch ", JOB, "deletecollection", MPIJOBS},
     {" HoldJob ReleaseJob ", JOB, "patch", MPIJOBS},
-    {" ListNodes PlanJob Watch GetHistory ListApps ", CLUSTER, "get", OURS, "capacity"},
+    {" GetStatus ListNodes PlanJob Watch GetHistory ListApps ", CLUSTER, "get", OURS, "capacity"},
     {" DrainNode ResumeNode ", CLUSTER, "patch", "", "nodes"},
 };
 
