@@ -32,6 +32,14 @@ def random_log(seed, jobs, cores):
     return "".join(lines)
 
 
+def chain(steps, seconds, think=0, ranks=1, most=1):
+    """JSON Lines of one user's jobs, each of which follows the one before."""
+    job = {"user": "u", "app": "campaign", "ranks": ranks, "min_ranks": 1, "max_ranks": most}
+    job["truth"] = {"seconds": seconds, "parallel": 1}
+    jobs = (job | {"id": step, "submit": step * (seconds + think)} for step in range(steps))
+    return "".join(json.dumps(job) + "\n" for job in jobs)
+
+
 class Simulator:
     def __init__(self, rankwise):
         self.rankwise = rankwise

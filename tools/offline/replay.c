@@ -50,6 +50,7 @@ static GArray *predict(const char *name, const RwWorkload *workload, void *data,
     const RwReport *report = ((const Replay *)data)->report;
     g_autoptr(RwWorkload) paced = rw_pace_workload(workload, report->speed);
     g_autoptr(RwCore) core = new_core(report->cores);
+    rw_pace_add_overhead(paced, report->overhead);
     return restore(rw_simulate(name, paced, rw_scheduler_new_core(core), error), workload,
                    report->speed);
 }
@@ -80,7 +81,8 @@ static bool run(RwExperiment *experiment, RwClient *client, GError **error)
 
     g_autoptr(RwCore) core = new_core(cores);
     rw_experiment_run_baselines(experiment, rw_core_cluster(core), false);
-    if (!rw_experiment_run(experiment, "rankwise", predict, &replay, error))
+    if (!rw_live_measure_overhead(client, &report->overhead, error) ||
+        !rw_experiment_run(experiment, "rankwise", predict, &replay, error))
         return false;
     report->predicted = report->subject;
     return rw_experiment_run(experiment, "live", run_live, &replay, error);

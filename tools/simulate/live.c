@@ -1,16 +1,22 @@
 #include "tools/simulate/live.h"
 
 #include <glib-unix.h>
+#include <gsl/gsl_statistics.h>
 #include <math.h>
 
 #include "common/error.h"
 #include "common/file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
+#include "tools/simulate/pace.h"
 #include "tools/simulate/submitters.h"
 
 /* How long a signal or a dead daemon may go unnoticed. */
 static const double WATCH_SECONDS = 0.25;
+
+enum {
+    PROBES = 9
+};
 
 typedef struct {
     const RwWorkload *workload;
@@ -132,7 +138,7 @@ static void note_end(Live *live, char *id, guint index)
         return;
     g_hash_table_remove(live->under_way, id);
     if (!has_run(job)) {
-        stop(live, g_error_new(RW_ERROR, RW_ERROR_FAILED, "job %s, the log's %s: %s", id,
+        stop(live, g_error_new(RW_ERROR, RW_ERROR_FAILED, "job %s (%s in the workload): %s", id,
                                rw_workload_job(live->workload, index)->ask.id, job->reason));
         return;
     }
@@ -235,4 +241,30 @@ GArray *rw_live_run(const RwWorkload *workload, RwClient *client, RwProgressFunc
         return g_steal_pointer(&schedule);
     g_propagate_error(error, live.error);
     return NULL;
+}
+
+static void show_nothing(guint jobs_ended G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+bool rw_live_measure_overhead(RwClient *client, double *seconds, GError **error)
+{
+    /* Each follows the one before. */
+    RwWork probe = {{"probe", "", "probe", "", "", .ranks = 1, .min_ranks = 1, .max_ranks = 1},
+                    {.submitter = "probe"}};
+    g_autoptr(RwWorkload) probes = rw_workload_new();
+    probes->feedback = true;
+    for (int i = 0; i < PROBES; i++)
+        g_array_append_val(probes->jobs, probe);
+    g_autoptr(RwWorkload) paced = rw_pace_workload(probes, 1);
+    g_autoptr(GArray) schedule = rw_live_run(paced, client, show_nothing, NULL, error);
+    if (schedule == NULL)
+        return false;
+    double times[PROBES];
+    for (int i = 0; i < PROBES; i++) {
+        const RwStretch *run = &g_array_index(schedule, RwStretch, i);
+        times[i] = run->end - run->submit;
+    }
+    *seconds = gsl_stats_median(times, 1, PROBES);
+    return true;
 }

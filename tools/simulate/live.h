@@ -7,3 +7,6 @@
  * interrupted by a signal, no job is left and the workload's apps are forgotten. */
 GArray *rw_live_run(const RwWorkload *workload, RwClient *client, RwProgressFunc progress,
                     void *data, GError **error);
+
+/* How long a job that does nothing takes here, from submission to end. It runs a few. */
+bool rw_live_measure_overhead(RwClient *client, double *seconds, GError **error);

@@ -45,6 +45,15 @@ RwWorkload *rw_pace_workload(const RwWorkload *workload, double speed)
     return paced;
 }
 
+void rw_pace_add_overhead(RwWorkload *paced, double seconds)
+{
+    for (guint i = 0; i < paced->jobs->len; i++) {
+        RwTruth *truth = &rw_workload_job(paced, i)->truth;
+        truth->parallel *= truth->seconds / (truth->seconds + seconds);
+        truth->seconds += seconds;
+    }
+}
+
 void rw_pace_restore(GArray *schedule, const RwWorkload *workload, double speed)
 {
     double origin = rw_workload_job(workload, 0)->ask.submit;

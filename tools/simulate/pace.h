@@ -6,5 +6,8 @@
  * those of one caller do, and its apps and batches have names that no real job has. */
 RwWorkload *rw_pace_workload(const RwWorkload *workload, double speed);
 
+/* Makes each job take so much longer, at any size. */
+void rw_pace_add_overhead(RwWorkload *paced, double seconds);
+
 /* Puts a schedule of that copy back into the clock of the workload. */
 void rw_pace_restore(GArray *schedule, const RwWorkload *workload, double speed);

@@ -69,22 +69,31 @@ static char *describe_curves(const RwReport *report, guint flexible)
         100 * RW_MOST_PARALLEL, report->assumptions.seed);
 }
 
+G_GNUC_PRINTF(2, 3) static void add_note(GPtrArray *notes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
 static void describe_replay(const RwReport *report, GPtrArray *notes)
 {
     const RwWorkload *workload = report->workload;
     if (report->speed > 0)
-        g_ptr_array_add(notes,
-                        g_strdup_printf("%s ran at %g times the log's speed, with one owner for "
-                                        "all jobs. Times are the log's.%s",
-                                        report->is_study ? "Both" : "'live'", report->speed,
-                                        report->is_study ? "" : " 'rankwise' simulates the same."));
+        add_note(notes,
+                 "Jobs ran at %g times the log's speed, all under one owner. Times are the log's.",
+                 report->speed);
+    if (report->predicted != NULL)
+        add_note(notes,
+                 "'rankwise' simulates that, and adds to each job the %.0f ms that an empty one "
+                 "took here, which is %s of the log's time.",
+                 1000 * report->overhead, rw_duration_text(report->overhead * report->speed).text);
     if (workload->scaled)
-        g_ptr_array_add(
-            notes, g_strdup_printf("Jobs are scaled from the log's %u core%s, at the same load.",
-                                   workload->logged_cores, rw_plural(workload->logged_cores)));
+        add_note(notes, "Jobs are scaled from the log's %u core%s, at the same load.",
+                 workload->logged_cores, rw_plural(workload->logged_cores));
     if (workload->feedback)
-        g_ptr_array_add(notes,
-                        g_strdup("Users wait for their earlier jobs where they did in the log."));
+        add_note(notes, "Users wait for their earlier jobs where they did in the log.");
 }
 
 GStrv rw_report_notes(const RwReport *report)
@@ -95,20 +104,18 @@ GStrv rw_report_notes(const RwReport *report)
     Tally count = tally(report);
     GPtrArray *notes = g_ptr_array_new_null_terminated(0, NULL, TRUE);
 
-    g_ptr_array_add(notes, g_strdup_printf("%s %u job%s (%s) on %u core%s.",
-                                           report->speed > 0 ? "Replayed" : "Simulated", jobs,
-                                           rw_plural(jobs), workload->format, report->cores,
-                                           rw_plural(report->cores)));
+    add_note(notes, "%s %u job%s (%s) on %u core%s.", report->speed > 0 ? "Replayed" : "Simulated",
+             jobs, rw_plural(jobs), workload->format, report->cores, rw_plural(report->cores));
     describe_replay(report, notes);
     if (*left_out != '\0')
-        g_ptr_array_add(notes, g_strdup_printf("Records left out: %s.", left_out));
+        add_note(notes, "Records left out: %s.", left_out);
     g_ptr_array_add(notes, describe_curves(report, count.flexible));
     if (count.unlimited > 0)
-        g_ptr_array_add(notes, g_strdup_printf("%u job%s had no time limit to plan with.",
-                                               count.unlimited, rw_plural(count.unlimited)));
+        add_note(notes, "%u job%s had no time limit to plan with.", count.unlimited,
+                 rw_plural(count.unlimited));
     if (report->logged != NULL)
-        g_ptr_array_add(notes, g_strdup("'logged' is what really happened, with the site's own "
-                                        "rules and downtime, which no simulated policy has."));
+        add_note(notes, "'logged' is what really happened, with the site's own "
+                        "rules and downtime, which no simulated policy has.");
     return (GStrv)g_ptr_array_free(notes, FALSE);
 }
 
@@ -225,6 +232,18 @@ static json_t *study_to_json(RwStudy study)
                      study_run_to_json(study.resizable));
 }
 
+static void add_particulars(const RwReport *report, json_t *json)
+{
+    if (report->workload->scaled)
+        json_object_set_new(json, "logged_cores", json_integer(report->workload->logged_cores));
+    if (report->speed > 0)
+        json_object_set_new(json, "speed", json_real(report->speed));
+    if (report->predicted != NULL)
+        json_object_set_new(json, "overhead_seconds", json_real(report->overhead));
+    if (report->is_study)
+        json_object_set_new(json, "study", study_to_json(study_of(report)));
+}
+
 json_t *rw_report_to_json(const RwReport *report)
 {
     const RwWorkload *workload = report->workload;
@@ -236,15 +255,15 @@ json_t *rw_report_to_json(const RwReport *report)
         json_object_set_new(policies, score->policy, figures_to_json(score));
 
     Tally count = tally(report);
-    return json_pack("{ss si si si si so so so s{ss ss sf si si} sb so* so* so*}", "format",
-                     workload->format, "cores", report->cores, "jobs", workload->jobs->len,
-                     "flexible_jobs", count.flexible, "jobs_without_limit", count.unlimited,
-                     "left_out", left_out, "assumed_curves", assumptions_to_json(report),
-                     "policies", policies, "comparison", "policy", report->subject->policy,
-                     "baseline", report->baseline->policy, "turnaround_ratio",
-                     turnaround_over(report, report->baseline), "jobs_sooner", count.sooner,
-                     "jobs_later", count.later, "feedback", workload->feedback, "scaled_from_cores",
-                     workload->scaled ? json_integer(workload->logged_cores) : NULL, "speed",
-                     report->speed > 0 ? json_real(report->speed) : NULL, "study",
-                     report->is_study ? study_to_json(study_of(report)) : NULL);
+    json_t *comparison = json_pack("{ss ss sf si si}", "policy", report->subject->policy,
+                                   "baseline", report->baseline->policy, "turnaround_ratio",
+                                   turnaround_over(report, report->baseline), "jobs_sooner",
+                                   count.sooner, "jobs_later", count.later);
+    json_t *json = json_pack(
+        "{ss si si si si sb so so so so}", "format", workload->format, "cores", report->cores,
+        "jobs", workload->jobs->len, "flexible_jobs", count.flexible, "jobs_without_limit",
+        count.unlimited, "feedback", workload->feedback, "left_out", left_out, "assumed_curves",
+        assumptions_to_json(report), "policies", policies, "comparison", comparison);
+    add_particulars(report, json);
+    return json;
 }

@@ -14,7 +14,8 @@ typedef struct {
     const RwScore *logged;             /* NULL if the file does not tell */
     const RwScore *predicted;          /* the simulation of a live subject, or NULL */
     double speed;                      /* of a live replay, else 0 */
-    bool is_study; /* then the subject is the resizable run, and the baseline the rigid one */
+    double overhead; /* the real seconds that the simulation of it adds to each job */
+    bool is_study;   /* then the subject is the resizable run, and the baseline the rigid one */
 } RwReport;
 
 void rw_report_print(const RwReport *report);
