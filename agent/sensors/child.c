@@ -1,19 +1,25 @@
 #include "agent/sensors/child.h"
 
 #include <glib-unix.h>
+#include <sys/prctl.h>
 
 enum {
     /* Past this, a program that will not stop talking is left to block on its pipe. */
     MOST_BYTES = 1 << 20,
 };
 
+static void end_with_parent(gpointer data G_GNUC_UNUSED)
+{
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
 RwChild *rw_child_start(const char *const *argv, GStrv environment, GError **error)
 {
     RwChild child = {0};
     GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDIN_FROM_DEV_NULL |
                         G_SPAWN_LEAVE_DESCRIPTORS_OPEN | G_SPAWN_CLOEXEC_PIPES;
-    if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment, flags, NULL, NULL, &child.pid,
-                                  NULL, &child.out_fd, &child.err_fd, error))
+    if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment, flags, end_with_parent, NULL,
+                                  &child.pid, NULL, &child.out_fd, &child.err_fd, error))
         return NULL;
     g_unix_set_fd_nonblocking(child.out_fd, TRUE, NULL);
     g_unix_set_fd_nonblocking(child.err_fd, TRUE, NULL);

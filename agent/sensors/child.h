@@ -8,7 +8,8 @@ typedef struct {
     int out_fd, err_fd;
 } RwChild;
 
-/* Its standard input is /dev/null. A NULL environment is ours. */
+/* It ends when we do, however that is. Its standard input is /dev/null. A NULL environment is
+ * ours. */
 RwChild *rw_child_start(const char *const *argv, GStrv environment, GError **error);
 /* Adds what has been written since. False once the program has closed its output. */
 bool rw_child_collect(RwChild *child);

@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 from support.agents import Agents, Machine
-from support.jobs import await_number, is_alive, needs_root
+from support.jobs import await_number, is_alive, needs_root, parent_of
 from support.paths import BIN, BUILD, ROOT, shared_data
 from support.rankwise import eventually
 from support.sites import two_sites
@@ -118,6 +118,17 @@ def test_bandwidth_from_pcm_until_it_dies(rankwise, machine):
     assert "memory bandwidth" in [gap["measures"] for gap in node["missing"]]
     eventually(lambda: rankwise.json("doctor")[0]["readings"]["bandwidth"] == [])
     rankwise("run", "-n", 1, "--launcher", "none", "--", "true")
+
+
+def test_pcm_does_not_outlive_an_agent_that_is_killed(rankwise, machine):
+    """The next agent would take it for somebody else's, and leave the counters to it for ever."""
+    machine.put("bin/pcm-memory", "#!/bin/sh\necho $$ >$0.pid; exec sleep 600")
+    machine.busy = True
+    rankwise.env.update(RANKWISE_SYSROOT=str(machine.root), PATH=f"{machine.root}/bin:/usr/bin")
+    rankwise("up")
+    pcm = await_number(machine.root / "bin/pcm-memory.pid")
+    os.kill(parent_of(pcm), signal.SIGKILL)
+    eventually(lambda: not is_alive(pcm))
 
 
 def test_doctor_needs_no_daemon_and_survives_the_real_pcm(rankwise, machine):
