@@ -113,6 +113,14 @@ def test_a_job_file(rankwise, tmp_path, mark, ending):
     assert rankwise("logs", ids[-1]).stdout == "a b\na b\n"
 
 
+def test_comments_in_a_job_file_are_those_of_a_shell(rankwise):
+    lines = ["echo a\t# it's the first", r"echo a\ #b c#d ''#e '#' f~ #g"]
+    text = "\n".join(lines)
+    ids = rankwise("submit", "--launcher", "none", "--file", "-", input=text).stdout.split()
+    rankwise("wait", *ids)
+    assert [rankwise("logs", job).stdout for job in ids] == ["a\n", "a #b c#d #e # f~\n"]
+
+
 def test_one_bad_line_submits_nothing(rankwise):
     rankwise("up")
     for line, message in [
@@ -123,6 +131,7 @@ def test_one_bad_line_submits_nothing(rankwise):
         ("echo 'a", "a quote is left open"),
         ("echo a > out", "'>' needs a shell"),
         ('echo "$HOME"', "'$' needs a shell"),
+        ("cat ~/case.in", "'~' needs a shell"),
         ("--array 3-1 true", "reversed"),
         ("--array 1-10000 true", "10000 jobs"),
         ("--after 99 true", "there is no job '99'"),

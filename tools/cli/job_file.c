@@ -3,34 +3,39 @@
 #include "common/error.h"
 #include "common/file.h"
 
-/* No shell reads the line, so a redirection or a variable would reach the program as text. */
-static char find_shell_syntax(const char *line)
+/* Copies the line up to its comment. Any other '#' is escaped, since GLib's idea of a comment is
+ * not a shell's. No shell reads the line, so a redirection or a variable is refused. */
+static bool copy_words(const char *line, GString *words, GError **error)
 {
     char quote = '\0';
-    for (const char *at = line; *at != '\0'; at++) {
+    bool starts_word = true;
+    for (const char *at = line; *at != '\0' && !(starts_word && *at == '#'); at++) {
+        const char *special = quote == '\'' ? "" : quote == '"' ? "$`" : "$`|&;<>*";
+        if (strchr(special, *at) != NULL || (starts_word && *at == '~'))
+            return rw_fail(error, RW_ERROR_INVALID,
+                           "'%c' needs a shell, and none reads this file: write sh -c '...', or "
+                           "put single quotes around it",
+                           *at);
+        starts_word = quote == '\0' && (*at == ' ' || *at == '\t');
         if (*at == '\\' && quote != '\'' && at[1] != '\0')
-            at++;
+            g_string_append_c(words, *at++);
         else if (quote == '\0' ? *at == '"' || *at == '\'' : *at == quote)
             quote = (char)(quote == '\0' ? *at : '\0');
-        else if (quote == '\0' && *at == '#' && at > line && g_ascii_isspace(at[-1]))
-            break;
-        else if (quote != '\'' && strchr(quote == '"' ? "$`" : "$`|&;<>*", *at) != NULL)
-            return *at;
+        else if (quote == '\0' && *at == '#')
+            g_string_append_c(words, '\\');
+        g_string_append_c(words, *at);
     }
-    return '\0';
+    return true;
 }
 
 static bool read_line(const char *line, const char *label, RwJobLineFunc take, void *data,
                       GError **error)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
     g_auto(GStrv) words = NULL;
-    char syntax = find_shell_syntax(line);
-    if (syntax != '\0')
-        return rw_fail(error, RW_ERROR_INVALID,
-                       "'%c' needs a shell, and none reads this file: write sh -c '...', or put "
-                       "single quotes around it",
-                       syntax);
-    if (!g_shell_parse_argv(line, NULL, &words, NULL))
+    if (!copy_words(line, text, error))
+        return false;
+    if (!g_shell_parse_argv(text->str, NULL, &words, NULL))
         return rw_fail(error, RW_ERROR_INVALID, "a quote is left open");
     /* A script of submissions is a job file as it stands. */
     bool whole = g_str_equal(words[0], "rankwise") && g_strcmp0(words[1], "submit") == 0;
