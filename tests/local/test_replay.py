@@ -1,4 +1,4 @@
-"""A log's jobs on a live coordinator. A busy machine delays them, so only least times are checked."""
+"""A log's jobs on a live coordinator. A busy machine delays them, so no time has a ceiling."""
 
 import csv
 import json
@@ -111,6 +111,15 @@ def test_a_stand_in_keeps_its_progress(tmp_path):
     assert 0 <= float((tmp_path / "stand-in").read_text()) < 0.001
     (tmp_path / "stand-in").write_text("0.9999999")
     subprocess.run(command, env=env, check=True, timeout=PATIENCE)
+
+
+@pytest.mark.parametrize("option", ["--speed=0", "--speed=nan", "--html=no/page", "--schedule=log"])
+def test_bad_options_are_refused_before_any_job(rankwise, option):
+    rankwise("up")
+    process = replay(rankwise, swf_line(1, 0, 9000, 1), "--logged-cores", 2, option)
+    process.communicate(timeout=PATIENCE)
+    assert process.returncode in (1, 2)
+    assert rankwise.json("jobs", "--all") == []
 
 
 def test_a_study_runs_twice(rankwise):

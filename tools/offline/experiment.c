@@ -23,36 +23,36 @@ void rw_experiment_clear(RwExperiment *experiment)
     g_clear_pointer(&experiment->report.scores, g_ptr_array_unref);
 }
 
-static bool check(RwExperiment *self, GError **error)
+static bool check(RwExperiment *experiment, GError **error)
 {
-    const RwAssumptions *assumed = &self->report.assumptions;
+    const RwAssumptions *assumed = &experiment->report.assumptions;
     g_autoptr(GError) cause = NULL;
     if (!(assumed->flexible >= 0 && assumed->flexible <= 1))
         return rw_fail_usage(error, "--flexible: expected a share from 0 to 1");
     if (assumed->spread < 1)
         return rw_fail_usage(error, "--spread: expected 1 or more");
-    if (self->skip < 0)
+    if (experiment->skip < 0)
         return rw_fail_usage(error, "--skip: expected 0 or more");
-    if (self->logged_cores < 0 || self->logged_cores > RW_MAX_RANKS)
+    if (experiment->logged_cores < 0 || experiment->logged_cores > RW_MAX_RANKS)
         return rw_fail_usage(error, "--logged-cores: expected 1 to %d", RW_MAX_RANKS);
-    if (self->jobs < 1)
+    if (experiment->jobs < 1)
         return rw_fail_usage(error, "--jobs: expected 1 or more");
-    if (self->study_after == NULL)
+    if (experiment->study_after == NULL)
         return true;
-    if (self->study == NULL)
+    if (experiment->study == NULL)
         return rw_fail_usage(error, "--study-after needs --study");
-    return rw_parse_duration(self->study_after, &self->study_seconds, &cause) ||
+    return rw_parse_duration(experiment->study_after, &experiment->study_seconds, &cause) ||
            rw_fail_usage(error, "--study-after: %s", cause->message);
 }
 
-bool rw_experiment_parse(RwExperiment *self, const RwCliCommand *command, char **argv,
+bool rw_experiment_parse(RwExperiment *experiment, const RwCliCommand *command, char **argv,
                          const GOptionEntry *own, GError **error)
 {
-    RwAssumptions *assumed = &self->report.assumptions;
+    RwAssumptions *assumed = &experiment->report.assumptions;
     const GOptionEntry shared[] = {
-        {"skip", 0, 0, G_OPTION_ARG_INT, &self->skip, "Leave out the first N jobs", "N"},
-        {"jobs", 0, 0, G_OPTION_ARG_INT, &self->jobs, "Take N jobs at most", "N"},
-        {"logged-cores", 0, 0, G_OPTION_ARG_INT, &self->logged_cores,
+        {"skip", 0, 0, G_OPTION_ARG_INT, &experiment->skip, "Leave out the first N jobs", "N"},
+        {"jobs", 0, 0, G_OPTION_ARG_INT, &experiment->jobs, "Take N jobs at most", "N"},
+        {"logged-cores", 0, 0, G_OPTION_ARG_INT, &experiment->logged_cores,
          "The size of the log's cluster (default: an SWF log's MaxProcs)", "N"},
         {"flexible", 0, 0, G_OPTION_ARG_DOUBLE, &assumed->flexible,
          "The share of a log's jobs that can take other sizes (default: 1)", "SHARE"},
@@ -60,48 +60,70 @@ bool rw_experiment_parse(RwExperiment *self, const RwCliCommand *command, char *
          "Those take 1/N to N times their logged size (default: 4)", "N"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &assumed->seed,
          "For drawing their scaling curves (default: 1)", "N"},
-        {"study", 0, 0, G_OPTION_ARG_FILENAME, &self->study,
+        {"study", 0, 0, G_OPTION_ARG_FILENAME, &experiment->study,
          "Add these jobs as one user's, rigid in one run and resizable in the next", "CAMPAIGN"},
-        {"study-after", 0, 0, G_OPTION_ARG_STRING, &self->study_after,
+        {"study-after", 0, 0, G_OPTION_ARG_STRING, &experiment->study_after,
          "How long after the log's first job they begin (default: at once)", "TIME"},
-        {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &self->schedule,
+        {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &experiment->schedule,
          "Write when each job ran, and at what size", "OUT.csv"},
-        {"html", 0, 0, G_OPTION_ARG_FILENAME, &self->html,
-         "Write a report with charts, as one self-contained page", "OUT.html"},
-        RW_JSON_OPTION(&self->json),
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &experiment->html,
+         "Write a report with charts, as one experiment-contained page", "OUT.html"},
+        RW_JSON_OPTION(&experiment->json),
     };
     g_autoptr(GArray) options = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     for (; own->long_name != NULL; own++)
         g_array_append_vals(options, own, 1);
     g_array_append_vals(options, shared, G_N_ELEMENTS(shared));
     *assumed = USUAL;
-    self->jobs = G_MAXINT;
+    experiment->jobs = G_MAXINT;
     char **operands = rw_cli_parse(command, argv, &g_array_index(options, GOptionEntry, 0), error);
-    self->report.path = operands != NULL ? operands[0] : NULL;
-    return operands != NULL && check(self, error);
+    experiment->report.path = operands != NULL ? operands[0] : NULL;
+    return operands != NULL && check(experiment, error);
 }
 
-bool rw_experiment_read(RwExperiment *self, GError **error)
+static bool is_same_file(const char *one, const char *other)
 {
-    const RwAssumptions *assumed = &self->report.assumptions;
-    RwWorkload *workload = self->workload = rw_workload_read(self->report.path, error);
-    if (workload == NULL)
+    struct stat a, b;
+    return other != NULL && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* Before a run that may take hours. */
+static bool check_output(const RwExperiment *experiment, const char *path, GError **error)
+{
+    if (path == NULL)
+        return true;
+    if (is_same_file(path, experiment->report.path) || is_same_file(path, experiment->study))
+        return rw_fail(error, RW_ERROR_INVALID, "%s is the workload, and was not overwritten",
+                       path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return access(access(path, F_OK) == 0 ? path : folder, W_OK) == 0 ||
+           rw_fail_errno(error, "cannot write %s", path);
+}
+
+bool rw_experiment_read(RwExperiment *experiment, GError **error)
+{
+    const RwAssumptions *assumed = &experiment->report.assumptions;
+    RwWorkload *workload = experiment->workload = rw_workload_read(experiment->report.path, error);
+    if (workload == NULL || !check_output(experiment, experiment->schedule, error) ||
+        !check_output(experiment, experiment->html, error))
         return false;
-    workload->logged_cores = (uint32_t)self->logged_cores ?: workload->logged_cores;
-    workload->feedback = self->feedback || self->study != NULL;
-    if (self->scale && workload->logged_cores == 0)
+    workload->logged_cores = (uint32_t)experiment->logged_cores ?: workload->logged_cores;
+    workload->feedback = experiment->feedback || experiment->study != NULL;
+    if (experiment->scale && workload->logged_cores == 0)
         return rw_fail(error, RW_ERROR_INVALID,
                        "%s does not say how large its cluster is: give --logged-cores",
-                       self->report.path);
+                       experiment->report.path);
     if (workload->has_curves &&
         (assumed->flexible != USUAL.flexible || assumed->spread != USUAL.spread))
         return rw_fail(error, RW_ERROR_INVALID,
                        "--flexible and --spread are for logs; %s gives each job's own range",
-                       self->report.path);
-    if (self->skip > 0 && (guint)self->skip >= workload->jobs->len)
-        return rw_fail(error, RW_ERROR_INVALID, "--skip: %s has only %u job%s", self->report.path,
-                       workload->jobs->len, rw_plural(workload->jobs->len));
-    rw_workload_cut(workload, self->skip, self->jobs);
+                       experiment->report.path);
+    if (experiment->skip > 0 && (guint)experiment->skip >= workload->jobs->len)
+        return rw_fail(error, RW_ERROR_INVALID, "--skip: %s has only %u job%s",
+                       experiment->report.path, workload->jobs->len,
+                       rw_plural(workload->jobs->len));
+    rw_workload_cut(workload, experiment->skip, experiment->jobs);
     return true;
 }
 
@@ -115,38 +137,38 @@ static bool prepare(RwWorkload *workload, const char *path, uint32_t cores,
                    *left_out != '\0' ? "; records left out: " : "", left_out);
 }
 
-static bool add_campaign(RwExperiment *self, GError **error)
+static bool add_campaign(RwExperiment *experiment, GError **error)
 {
-    RwAssumptions assumptions = self->report.assumptions;
+    RwAssumptions assumptions = experiment->report.assumptions;
     assumptions.flexible = 1;
-    g_autoptr(RwWorkload) campaign = rw_workload_read(self->study, error);
+    g_autoptr(RwWorkload) campaign = rw_workload_read(experiment->study, error);
     if (campaign == NULL ||
-        !prepare(campaign, self->study, self->report.cores, &assumptions, error))
+        !prepare(campaign, experiment->study, experiment->report.cores, &assumptions, error))
         return false;
     for (guint i = 0; i < campaign->jobs->len; i++) {
         const RwAsk *ask = &rw_workload_job(campaign, i)->ask;
-        if (ask->ranks > self->report.cores)
+        if (ask->ranks > experiment->report.cores)
             return rw_fail(error, RW_ERROR_INVALID,
                            "%s: job %s asks for %u cores, so it cannot run rigid on %u",
-                           self->study, ask->id, ask->ranks, self->report.cores);
+                           experiment->study, ask->id, ask->ranks, experiment->report.cores);
     }
     g_autofree char *left_out = rw_workload_describe_left_out(campaign);
     if (*left_out != '\0')
-        rw_say("%s: records left out: %s", self->study, left_out);
-    rw_study_add(self->workload, campaign, self->study_seconds);
+        rw_say("%s: records left out: %s", experiment->study, left_out);
+    rw_study_add(experiment->workload, campaign, experiment->study_seconds);
     return true;
 }
 
-bool rw_experiment_prepare(RwExperiment *self, uint32_t cores, GError **error)
+bool rw_experiment_prepare(RwExperiment *experiment, uint32_t cores, GError **error)
 {
-    RwReport *report = &self->report;
-    report->workload = self->workload;
+    RwReport *report = &experiment->report;
+    report->workload = experiment->workload;
     report->cores = cores;
     report->scores = g_ptr_array_new_with_free_func((GDestroyNotify)rw_score_free);
-    if (self->scale)
-        rw_workload_scale(self->workload, cores);
-    return prepare(self->workload, report->path, cores, &report->assumptions, error) &&
-           (self->study == NULL || add_campaign(self, error));
+    if (experiment->scale)
+        rw_workload_scale(experiment->workload, cores);
+    return prepare(experiment->workload, report->path, cores, &report->assumptions, error) &&
+           (experiment->study == NULL || add_campaign(experiment, error));
 }
 
 /* Takes the schedule, which may be NULL. */
@@ -159,19 +181,22 @@ static const RwScore *add_score(RwReport *report, const char *name, GArray *sche
     return score;
 }
 
-bool rw_experiment_run(RwExperiment *self, const char *name, RwRunFunc run, void *data,
+bool rw_experiment_run(RwExperiment *experiment, const char *name, RwRunFunc run, void *data,
                        GError **error)
 {
-    self->report.subject = add_score(&self->report, name, run(name, self->workload, data, error));
-    return self->report.subject != NULL;
+    experiment->report.subject =
+        add_score(&experiment->report, name, run(name, experiment->workload, data, error));
+    return experiment->report.subject != NULL;
 }
 
-bool rw_experiment_run_study(RwExperiment *self, RwRunFunc run, void *data, GError **error)
+bool rw_experiment_run_study(RwExperiment *experiment, RwRunFunc run, void *data, GError **error)
 {
-    g_autoptr(RwWorkload) rigid = rw_study_make_rigid(self->workload);
-    self->report.is_study = true;
-    self->report.baseline = add_score(&self->report, "rigid", run("rigid", rigid, data, error));
-    return self->report.baseline != NULL && rw_experiment_run(self, "resizable", run, data, error);
+    g_autoptr(RwWorkload) rigid = rw_study_make_rigid(experiment->workload);
+    experiment->report.is_study = true;
+    experiment->report.baseline =
+        add_score(&experiment->report, "rigid", run("rigid", rigid, data, error));
+    return experiment->report.baseline != NULL &&
+           rw_experiment_run(experiment, "resizable", run, data, error);
 }
 
 GArray *rw_simulate(const char *name, const RwWorkload *workload, RwScheduler *scheduler,
@@ -190,10 +215,10 @@ static const RwScore *add_baseline(RwReport *report, const RwCluster *cluster, b
     return add_score(report, name, rw_simulate(name, report->workload, scheduler, NULL));
 }
 
-void rw_experiment_run_baselines(RwExperiment *self, const RwCluster *cluster, bool fcfs)
+void rw_experiment_run_baselines(RwExperiment *experiment, const RwCluster *cluster, bool fcfs)
 {
-    RwReport *report = &self->report;
-    report->logged = add_score(report, "logged", rw_schedule_as_logged(self->workload));
+    RwReport *report = &experiment->report;
+    report->logged = add_score(report, "logged", rw_schedule_as_logged(experiment->workload));
     const RwScore *in_order = add_baseline(report, cluster, false);
     report->baseline = add_baseline(report, cluster, true);
     report->subject = fcfs ? in_order : report->baseline;
@@ -210,36 +235,26 @@ static void write_schedule(const RwReport *report, FILE *file)
     rw_schedule_write(report->subject->schedule, report->workload, file);
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return other != NULL && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* Does nothing without a path. */
-static bool save(const RwExperiment *self, const char *path,
+static bool save(const RwReport *report, const char *path,
                  void (*write)(const RwReport *report, FILE *file), GError **error)
 {
     if (path == NULL)
         return true;
-    if (is_same_file(path, self->report.path) || is_same_file(path, self->study))
-        return rw_fail(error, RW_ERROR_INVALID, "%s is the workload, and was not overwritten",
-                       path);
     FILE *file = fopen(path, "we");
     if (file == NULL)
         return rw_fail_errno(error, "cannot write %s", path);
-    write(&self->report, file);
+    write(report, file);
     bool written = !ferror(file);
     return (fclose(file) == 0 && written) || rw_fail_errno(error, "cannot write %s", path);
 }
 
-bool rw_experiment_report(const RwExperiment *self, GError **error)
+bool rw_experiment_report(const RwExperiment *experiment, GError **error)
 {
-    if (self->json)
-        rw_print_json(rw_report_to_json(&self->report));
+    if (experiment->json)
+        rw_print_json(rw_report_to_json(&experiment->report));
     else
-        rw_report_print(&self->report);
-    return save(self, self->schedule, write_schedule, error) &&
-           save(self, self->html, rw_report_write_html, error);
+        rw_report_print(&experiment->report);
+    return save(&experiment->report, experiment->schedule, write_schedule, error) &&
+           save(&experiment->report, experiment->html, rw_report_write_html, error);
 }

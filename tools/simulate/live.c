@@ -224,9 +224,10 @@ GArray *rw_live_run(const RwWorkload *workload, RwClient *client, RwProgressFunc
     g_autoptr(GHashTable) apps = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) schedule = rw_schedule_new();
     Live live = {workload, client, submitters, context, under_way, apps, schedule, rw_now()};
-    guint signals[] = {g_unix_signal_add(SIGINT, on_signal, &live),
-                       g_unix_signal_add(SIGTERM, on_signal, &live),
-                       g_unix_signal_add(SIGHUP, on_signal, &live)};
+    g_unix_signal_add(SIGINT, on_signal, &live);
+    g_unix_signal_add(SIGTERM, on_signal, &live);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* not under nohup */
+        g_unix_signal_add(SIGHUP, on_signal, &live);
 
     rw_auto Rw__WatchRequest *watch = RW_NEW(watch_request);
     watch->timeout_seconds = WATCH_SECONDS;
@@ -235,8 +236,8 @@ GArray *rw_live_run(const RwWorkload *workload, RwClient *client, RwProgressFunc
         progress(live.ended, data);
     }
     clean_up(&live);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        g_source_remove(signals[i]);
+    while (g_source_remove_by_user_data(&live))
+        continue;
     if (live.error == NULL)
         return g_steal_pointer(&schedule);
     g_propagate_error(error, live.error);

@@ -111,7 +111,7 @@ GArray *rw_world_run(const RwWorkload *workload, RwScheduler *scheduler, RwProgr
 {
     g_autoptr(GArray) schedule = rw_schedule_new();
     g_autoptr(GSequence) running = g_sequence_new(NULL);
-    g_autofree Run *runs = g_new(Run, workload->jobs->len);
+    g_autofree Run *runs = g_new0(Run, workload->jobs->len);
     g_autoptr(RwSubmitters) submitters = rw_submitters_new(workload);
     RwWorld world = {workload, scheduler, submitters, schedule, running, runs, .alarm = INFINITY};
     while (world.ended < workload->jobs->len) {
