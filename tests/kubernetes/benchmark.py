@@ -1,6 +1,7 @@
 """rankwise on the Kubernetes test bed, beside what one gets without it."""
 
 import argparse
+import json
 import re
 import signal
 import statistics
@@ -18,9 +19,15 @@ CORES = 2
 
 
 def clear(space):
-    for kind in ("mpijobs", "jobs", "pods"):
-        space.delete(kind)
-    until(lambda: not space.list("pods"), "the pods to go")
+    """Until the coordinator has seen a job go, it makes the job's deleted pods again."""
+
+    def is_empty():
+        for kind in ("mpijobs", "jobs", "pods"):
+            space.delete(kind)
+        jobs = json.loads(space.cluster.run("kubectl-rankwise", "jobs", "--json").stdout)
+        return not jobs and not space.list("pods")
+
+    until(is_empty, "the pods to go")
 
 
 def seconds_to_init(space, name, begin):
