@@ -10,6 +10,8 @@ static const double CAUTION = 2;
 static const double RESTART_PAUSE_SECONDS = 30, MEMORY_PAUSE_SECONDS = 1;
 /* A pace that is measured over less time is mostly noise. */
 static const double SHORTEST_MEASURE_SECONDS = 5;
+/* A job may report any progress, however slight, and sums of times must stay finite. */
+static const double SLOWEST_PACE_SECONDS = 10 * 365 * 86400.0;
 
 RwJob *rw_job_new(Rw__Job *record)
 {
@@ -147,6 +149,7 @@ void rw_job_note_progress(RwJob *job, RwMilestone progress)
     double done = progress.done - job->first_progress.done;
     if (job->first_progress.time == 0 || seconds < SHORTEST_MEASURE_SECONDS || done <= 0)
         return;
-    rw_paces_note(&job->paces, (RwPace){job->record->ranks, seconds / done / rw_job_slowdown(job)});
+    double whole = MIN(seconds / done / rw_job_slowdown(job), SLOWEST_PACE_SECONDS);
+    rw_paces_note(&job->paces, (RwPace){job->record->ranks, whole});
     rw_job_reckon(job);
 }
