@@ -299,8 +299,16 @@ void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
 {
     Rw__JobEvent__Prioritized prioritized = RW__JOB_EVENT__PRIORITIZED__INIT;
     prioritized.priority = priority;
-    if (job->record->state == RW__JOB__STATE__QUEUED && rw_job_request(job)->priority != priority)
-        move(core, job, EVENT(PRIORITIZED, prioritized, &prioritized), now);
+    if (job->record->state != RW__JOB__STATE__QUEUED || rw_job_request(job)->priority == priority)
+        return;
+    /* Not a move: a job that has met its conditions keeps its turn, and the time it has waited. */
+    bool in_line = rw_job_is_in_line(job);
+    if (in_line)
+        rw_policy_leave(core->policy, job, now);
+    note(core, job, EVENT(PRIORITIZED, prioritized, &prioritized), now);
+    job->waiting = (RwWaiting){0};
+    if (in_line)
+        rw_policy_enter(core->policy, job, now);
 }
 
 void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)

@@ -82,6 +82,7 @@ bool rw_holds_keep(RwHolds *holds, RwJob *job)
     Member *member = g_hash_table_lookup(holds->members, job) ?: enrol(holds, job);
     member->kept = true;
     holds->kept++;
+    holds->forecast_expires = 0;
     return true;
 }
 
@@ -166,7 +167,7 @@ static void judge(RwHolds *holds, Member *member, RwVerdictFunc verdict, void *d
 
 void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data)
 {
-    holds->forecast_is_fresh = false;
+    holds->forecast_expires = 0;
     if (holds->kept == 0)
         return;
     count_under_way(holds);

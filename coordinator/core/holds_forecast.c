@@ -3,6 +3,9 @@
 
 #include "coordinator/core/holds_internal.h"
 
+/* Time alone makes a forecast stale. It is kept for a second for so many jobs. */
+static const double JOBS_PER_SECOND = 2000;
+
 /* The jobs of one batch that the forecast has passed. */
 typedef struct {
     Moment last_end;
@@ -127,7 +130,7 @@ static void play_kept(Forecast *forecast, Member *member)
 
 void rw_holds_forecast(RwHolds *holds, const RwCluster *cluster, double now)
 {
-    if (holds->kept == 0 || holds->forecast_is_fresh)
+    if (holds->kept == 0 || now <= holds->forecast_expires)
         return;
     g_autoptr(GHashTable) batches = g_hash_table_new_full(NULL, NULL, NULL, progress_free);
     Forecast forecast = {holds, cluster->model, fmax((double)rw_cluster_cores(cluster), 1), now,
@@ -135,11 +138,10 @@ void rw_holds_forecast(RwHolds *holds, const RwCluster *cluster, double now)
     for (const GList *link = holds->order.head; link != NULL; link = link->next) {
         Member *member = link->data;
         const RwJob *job = member->job;
-        if (member->kept)
-            continue;
-        member->end = end_of(job, now);
-        take_place(&forecast, member, job->record->ranks ?: job->waiting.ranks,
-                   fmax(job->waiting.start_time, now));
+        member->end = member->kept ? (Moment){INFINITY} : end_of(job, now);
+        if (!member->kept)
+            take_place(&forecast, member, job->record->ranks ?: job->waiting.ranks,
+                       fmax(job->waiting.start_time, now));
     }
     for (const GList *link = holds->order.head; link != NULL; link = link->next) {
         Member *member = link->data;
@@ -150,5 +152,5 @@ void rw_holds_forecast(RwHolds *holds, const RwCluster *cluster, double now)
             progress->last_end = later(progress->last_end, member->end);
         }
     }
-    holds->forecast_is_fresh = true;
+    holds->forecast_expires = now + holds->order.length / JOBS_PER_SECOND;
 }

@@ -35,7 +35,9 @@ struct RwHolds {
     GHashTable *jobs;
     GHashTable *batches; /* key -> Batch */
     GHashTable *members; /* RwJob -> Member */
-    GQueue order;        /* of Member; any job comes after those that it may wait for */
+    /* Of Member. Any job comes after those that it may wait for, except one that is here only
+     * because a user held it. */
+    GQueue order;
     size_t kept;
-    bool forecast_is_fresh;
+    double forecast_expires; /* 0 after any change */
 };

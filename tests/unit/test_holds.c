@@ -76,6 +76,42 @@ static void test_estimates_allow_for_a_small_cluster(void)
     g_assert_cmpfloat_with_epsilon(estimated_start(core, last), 100 + 98.5 * each, each);
 }
 
+static void test_estimates_follow_the_clock(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    test_submit(core, "ranks=1", 100);
+    RwJob *second = test_submit(core, "ranks=1 after=1", 100);
+    test_schedule(core, 100);
+    double overdue = estimated_start(core, second) + 3600;
+    rw_auto Rw__Job *shown = rw_core_describe(core, second, overdue);
+    g_assert_cmpfloat(shown->estimated_start_time, >, overdue);
+}
+
+static void test_no_estimate_behind_a_held_job(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *first = test_submit(core, "ranks=1", 100);
+    RwJob *second = test_submit(core, "ranks=1 after=1", 100);
+    rw_core_hold(core, first, true, 100);
+    test_schedule(core, 100);
+    g_assert_cmpfloat(estimated_start(core, second), ==, 0);
+}
+
+static void test_a_new_priority_keeps_the_days_waited(void)
+{
+    const double later = 2.5 * 86400;
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *running = test_submit(core, "ranks=4", 1);
+    test_schedule(core, 1);
+    RwJob *old = test_submit(core, "ranks=4 batch=b batch-limit=1", 1);
+    test_schedule(core, 1);
+    test_submit(core, "ranks=4 priority=2", later);
+    rw_core_prioritize(core, old, 1, later);
+    test_finish(core, running, later);
+    test_schedule(core, later);
+    g_assert_cmpint(old->record->state, ==, RW__JOB__STATE__RUNNING);
+}
+
 static void test_long_chain_ends_in_one_turn(void)
 {
     g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
@@ -229,6 +265,9 @@ int main(int argc, char **argv)
     g_test_add_func("/holds/estimates", test_estimates);
     g_test_add_func("/holds/estimates-on-a-small-cluster",
                     test_estimates_allow_for_a_small_cluster);
+    g_test_add_func("/holds/estimates-follow-the-clock", test_estimates_follow_the_clock);
+    g_test_add_func("/holds/no-estimate-behind-a-held-job", test_no_estimate_behind_a_held_job);
+    g_test_add_func("/holds/priority", test_a_new_priority_keeps_the_days_waited);
     g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
     g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
     g_test_add_func("/holds/random-workflows", test_random_workflows);
