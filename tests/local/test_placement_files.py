@@ -127,3 +127,8 @@ def test_a_matrix_may_come_through_a_pipe(rankwise):
     expected = plan(rankwise, NODE, sheet()).stdout
     options = ["-n4", "--traffic", "/dev/stdin", "--cluster=site.yaml"]
     assert rankwise("plan", *options, input=sheet()).stdout == expected
+
+
+def test_a_piped_matrix_is_read_once_when_rankwise_is_down(rankwise, two_cores):
+    result = rankwise("plan", "--traffic", "/dev/stdin", input="0,1\n1,0\n")
+    assert "2 ranks" in result.stdout and "not running" in result.stderr

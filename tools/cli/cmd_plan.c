@@ -68,8 +68,8 @@ int rw_cli_go_offline(char **argv, GError **error)
     return RW_EXIT_FAILED;
 }
 
-/* Found without parsing, which would read a traffic matrix only for rankwise-offline to do so
- * again. Options end at "--" or at the program; all but --json take a value. */
+/* Found without parsing, which would read the traffic matrix before rankwise-offline does: that may
+ * be a pipe. Options end at "--" or at the program; all but --json take a value. */
 static bool names_a_cluster(char **argv)
 {
     for (argv++; *argv != NULL && **argv == '-' && !g_str_equal(*argv, "--"); argv++) {
@@ -85,22 +85,24 @@ static int plan(char **argv, GError **error)
 {
     if (names_a_cluster(argv))
         return rw_cli_go_offline(argv, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, &cause);
+    if (client == NULL && cause->code == RW_ERROR_NOT_FOUND)
+        return rw_cli_go_offline(argv, error);
+
     g_auto(GStrv) untouched = g_strdupv(argv);
     g_auto(RwPlanArguments) arguments = {0};
     if (!rw_plan_arguments_parse(&arguments, argv, error))
         return RW_EXIT_FAILED;
     if (arguments.cluster != NULL)
         return rw_cli_go_offline(untouched, error);
-
-    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
-    if (client == NULL && (*error)->code == RW_ERROR_NOT_FOUND) {
-        g_clear_error(error);
-        rw_say("rankwise is not running, so this plans for an idle machine and no earlier runs");
-        return rw_cli_go_offline(untouched, error);
+    if (client == NULL) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return RW_EXIT_FAILED;
     }
     Rw__PlanJobRequest request = RW__PLAN_JOB_REQUEST__INIT;
     request.request = arguments.job->request;
-    rw_auto Rw__Plan *reply = client ? rw_client_call(client, "PlanJob", &request, error) : NULL;
+    rw_auto Rw__Plan *reply = rw_client_call(client, "PlanJob", &request, error);
     return rw_plan_print(&arguments, reply, error);
 }
 

@@ -2,10 +2,12 @@
 
 #include "coordinator/core/core.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/print.h"
 #include "tools/offline/cluster_file.h"
 
 static bool add_this_machine(RwCluster *cluster, GError **error)
 {
+    rw_say("rankwise is not running, so this plans for an idle machine and no earlier runs");
     RwTopology *topology = rw_topology_discover(error);
     if (topology == NULL)
         return false;
