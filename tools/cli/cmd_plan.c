@@ -56,18 +56,6 @@ int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan, GError
     return 0;
 }
 
-int rw_cli_go_offline(char **argv, GError **error)
-{
-    g_autofree char *program = rw_sibling_program("rankwise-offline");
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, program);
-    g_strv_builder_addv(builder, (const char **)argv);
-    g_auto(GStrv) whole = g_strv_builder_end(builder);
-    execv(program, whole);
-    rw_set_errno_error(error, "cannot execute %s", program);
-    return RW_EXIT_FAILED;
-}
-
 /* Found without parsing, which would read the traffic matrix before rankwise-offline does: that may
  * be a pipe. Options end at "--" or at the program; all but --json take a value. */
 static bool names_a_cluster(char **argv)

@@ -1,11 +1,10 @@
-#include "tools/offline/apps.h"
-
+/* `rankwise apps`: shows, imports and forgets what has been learned about programs. */
 #include <math.h>
 #include <stdio.h>
 
 #include "common/units.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/print.h"
+#include "tools/offline/commands.h"
 #include "tools/offline/runs_file.h"
 
 static void *call_on_app(RwClient *client, const char *method, const char *name, GError **error)

@@ -1,11 +1,10 @@
-#include "tools/offline/forecast.h"
-
+/* `rankwise forecast`: the agent's forecaster, on a recorded series. */
 #include <stdio.h>
 
 #include "agent/forecast/forecaster.h"
 #include "common/units.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/print.h"
+#include "tools/offline/commands.h"
 #include "tools/offline/series_file.h"
 #include "tools/simulate/lines.h"
 

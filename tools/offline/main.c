@@ -1,25 +1,21 @@
 /* rankwise-offline: the commands that drive the core themselves. `rankwise` execs it, so that other
  * commands need not load its libraries. */
-#include "tools/cli/commands.h"
-#include "tools/offline/apps.h"
-#include "tools/offline/forecast.h"
-#include "tools/offline/plan.h"
-#include "tools/offline/profile.h"
-#include "tools/offline/replay.h"
-#include "tools/offline/simulate.h"
+#include "tools/offline/commands.h"
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    RwCliCommand plan = rw_command_plan, simulate = rw_command_simulate;
-    RwCliCommand apps = rw_command_apps, profile = rw_command_profile;
-    RwCliCommand forecast = rw_command_forecast, replay = rw_command_replay;
-    replay.run = rw_offline_replay;
-    forecast.run = rw_offline_forecast;
-    apps.run = rw_offline_apps;
-    profile.run = rw_offline_profile;
-    plan.run = rw_offline_plan;
-    simulate.run = rw_offline_simulate;
-    return rw_cli_main(
-        (const RwCliCommand *[]){&apps, &profile, &plan, &simulate, &replay, &forecast, NULL},
-        argv);
+    struct {
+        RwCliCommand command;
+        int (*run)(char **argv, GError **error);
+    } own[] = {
+        {rw_command_apps, rw_offline_apps},     {rw_command_profile, rw_offline_profile},
+        {rw_command_plan, rw_offline_plan},     {rw_command_simulate, rw_offline_simulate},
+        {rw_command_replay, rw_offline_replay}, {rw_command_forecast, rw_offline_forecast},
+    };
+    const RwCliCommand *commands[G_N_ELEMENTS(own) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
+        own[i].command.run = own[i].run;
+        commands[i] = &own[i].command;
+    }
+    return rw_cli_main(commands, argv);
 }

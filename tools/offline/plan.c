@@ -1,9 +1,8 @@
-#include "tools/offline/plan.h"
-
+/* `rankwise plan` with no daemon: for a cluster file, or for this machine when idle. */
 #include "coordinator/core/core.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/print.h"
 #include "tools/offline/cluster_file.h"
+#include "tools/offline/commands.h"
 
 static bool add_this_machine(RwCluster *cluster, GError **error)
 {

@@ -1,5 +1,5 @@
-#include "tools/offline/profile.h"
-
+/* `rankwise profile`: runs a program at several sizes, one after another, so that its curve is
+ * learned. */
 #include <glib-unix.h>
 
 #include "common/error.h"
@@ -7,10 +7,9 @@
 #include "common/units.h"
 #include "coordinator/core/sizes.h"
 #include "tools/cli/batch.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/describe.h"
 #include "tools/cli/print.h"
-#include "tools/offline/apps.h"
+#include "tools/offline/commands.h"
 
 enum {
     MOST_REPEATS = 100

@@ -1,8 +1,7 @@
-#include "tools/offline/replay.h"
-
+/* `rankwise replay`. */
 #include "common/error.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/print.h"
+#include "tools/offline/commands.h"
 #include "tools/offline/experiment.h"
 #include "tools/simulate/live.h"
 #include "tools/simulate/pace.h"

@@ -1,10 +1,9 @@
-#include "tools/offline/simulate.h"
-
+/* `rankwise simulate`: runs a workload through the core and the baselines, and compares them. */
 #include "common/error.h"
 #include "common/options.h"
 #include "common/owners.h"
-#include "tools/cli/commands.h"
 #include "tools/offline/cluster_file.h"
+#include "tools/offline/commands.h"
 #include "tools/offline/experiment.h"
 #include "tools/simulate/schedulers.h"
 
