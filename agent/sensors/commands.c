@@ -7,6 +7,7 @@
 #include "agent/sensors/benchmark.h"
 #include "agent/sensors/pcm_csv.h"
 #include "agent/sensors/sensors.h"
+#include "common/csv.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/json.h"
@@ -38,11 +39,10 @@ bool rw_print_pcm_recording(const char *path, GError **error)
                        path, strlen(text));
     g_autoptr(RwPcmCsv) csv = rw_pcm_csv_new();
     unsigned number = 1;
-    for (const char *at = text; *at != '\0'; number++) {
+    for (const char *at = text; *at != '\0'; at = rw_csv_next_line(at), number++) {
         size_t length = strcspn(at, "\r\n");
         g_autofree char *line = g_strndup(at, length);
         bool unfinished = at[length] == '\0';
-        at += length + (g_str_has_prefix(at + length, "\r\n") ? 2 : !unfinished);
 
         g_autoptr(GError) cause = NULL;
         g_autoptr(GArray) sockets = rw_pcm_csv_read(csv, line, &cause);

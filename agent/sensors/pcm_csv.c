@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/csv.h"
 #include "common/error.h"
 
 /* Xeon Phi had the second pair. */
@@ -43,20 +44,15 @@ bool rw_pcm_csv_has_header(const RwPcmCsv *csv)
 static GStrv split(const char *line, char separator)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_null_terminated(64, g_free, TRUE);
-    g_autoptr(GString) cell = g_string_new(NULL);
-    bool quoted = false;
     guint used = 0;
     do {
-        if (*line == '"') {
-            quoted = !quoted;
-        } else if (*line != '\0' && (*line != separator || quoted)) {
-            g_string_append_c(cell, *line);
-        } else {
-            g_ptr_array_add(cells, g_strdup(g_strstrip(cell->str)));
-            used = *cell->str != '\0' ? cells->len : used;
-            g_string_truncate(cell, 0);
-        }
-    } while (*line++ != '\0');
+        const char *start;
+        size_t length;
+        line = rw_csv_cut_cell(line, separator, &start, &length);
+        char *cell = g_strstrip(g_strndup(start, length));
+        g_ptr_array_add(cells, cell);
+        used = *cell != '\0' ? cells->len : used;
+    } while (*line++ == separator);
     g_ptr_array_set_size(cells, (gint)used);
     return (GStrv)g_ptr_array_free(g_steal_pointer(&cells), FALSE);
 }
