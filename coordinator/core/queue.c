@@ -7,8 +7,11 @@ static const double PROMOTION_SECONDS = 24 * 3600;
 static const double PROMISE_SECONDS = 24 * 3600;
 /* What a core-second that an owner has had weighs against one that it asks for. */
 static const double USAGE_WEIGHT = 0.1;
-/* An owner's claim weakens with the root of the length of its line, up to this factor. */
-static const double MOST_CROWDING = 8;
+/* While a line is longer than this, everyone's usage counts for more, by the root of its length and
+ * up to a factor. */
+static const double LONG_LINE = 16, MOST_CROWDING = 8;
+/* A job's claim is twice as strong after this wait, and goes on to grow with its fourth power. */
+static const double AGING_SECONDS = 12 * 3600;
 
 /* Between owners, each level of priority up to this is worth a factor of 2, and less in a long
  * line. Anyone may ask for any priority, so it must not be a way to shut others out. */
@@ -207,16 +210,26 @@ double rw_queue_portion(const RwQueue *queue, const RwOwner *owner)
 typedef struct {
     RwJob *next; /* NULL at the end */
     double usage;
-    double crowding; /* how much the length of the line counts against its jobs */
+    double crowding; /* how much the length of the line weakens age and priority */
     double claim;    /* of `next` to the turn: the least wins */
 } Cursor;
 
 struct RwTurns {
+    double now;
+    double usage_weight;
     const RwJob *promised;
     Cursor *last;
     size_t count;
     Cursor cursors[];
 };
+
+/* The longer the line, the less it helps: all of a flood is old after a while. */
+static double aging(const Cursor *cursor, double now)
+{
+    double age = (now - cursor->next->waiting_since) / AGING_SECONDS;
+    double scope = MOST_CROWDING / cursor->crowding;
+    return MIN(1 + age * age * age * age, scope * scope * scope);
+}
 
 static void update_claim(const RwTurns *turns, Cursor *cursor)
 {
@@ -226,7 +239,8 @@ static void update_claim(const RwTurns *turns, Cursor *cursor)
     int priority =
         CLAMP(rw_job_request(job)->priority, -PRIORITY_BETWEEN_OWNERS, PRIORITY_BETWEEN_OWNERS);
     double work = level_of(job) > 0 ? 0 : counted_work(&job->ticket);
-    cursor->claim = cursor->crowding * (USAGE_WEIGHT * cursor->usage + work) / job->owner->share;
+    cursor->claim = (turns->usage_weight * cursor->usage + work) / job->owner->share /
+                    aging(cursor, turns->now);
     if (priority != 0)
         cursor->claim *= exp2(-priority / cursor->crowding);
     if (job == turns->promised)
@@ -238,17 +252,27 @@ static RwJob *job_at(GSequenceIter *place)
     return g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
 }
 
+static double crowding_of(double length)
+{
+    return CLAMP(sqrt(length), 1, MOST_CROWDING);
+}
+
 RwTurns *rw_turns_new(const RwQueue *queue, double now)
 {
     RwTurns *turns = g_malloc0(sizeof(RwTurns) + queue->owners->len * sizeof(Cursor));
+    int longest = 0;
+    turns->now = now;
     turns->promised = queue->promised;
     RW_EACH (RwOwner, owner, queue->owners) {
         Cursor *cursor = &turns->cursors[turns->count++];
         cursor->next = job_at(g_sequence_get_begin_iter(owner->line));
         cursor->usage = rw_owner_usage(owner, now);
-        cursor->crowding = MIN(sqrt(g_sequence_get_length(owner->line)), MOST_CROWDING);
-        update_claim(turns, cursor);
+        cursor->crowding = crowding_of(g_sequence_get_length(owner->line));
+        longest = MAX(longest, g_sequence_get_length(owner->line));
     }
+    turns->usage_weight = USAGE_WEIGHT * crowding_of(longest / LONG_LINE);
+    for (size_t i = 0; i < turns->count; i++)
+        update_claim(turns, &turns->cursors[i]);
     return turns;
 }
 

@@ -3,8 +3,8 @@
  * Each owner has a line: by priority, then least work first, which is what shortens the mean
  * turnaround. The jobs of a batch stand together, longest first. A job gains a level of priority
  * for each day that it waits, and from then on its work no longer counts against it. The next turn
- * goes to the owner for whom recent usage plus the work of its next job is least, both
- * counting for more in a long line.
+ * goes to the owner for whom recent usage plus the work of its next job is least. Usage counts
+ * for more while any line is long, and the sum for less as the job waits.
  *
  * The lines are kept in order as jobs come and go, so no pass sorts anything. */
 #pragma once
