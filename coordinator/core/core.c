@@ -367,20 +367,31 @@ static void note_profile(RwCore *core, Rw__Profile *profile)
         g_ptr_array_add(core->effects.profiles, profile);
 }
 
-static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
+static void learn_run(RwCore *core, const Rw__Request *request, RwPace pace, uint64_t peak_memory)
 {
-    const Rw__Request *request = rw_job_request(job);
     Rw__Profile__Run run = RW__PROFILE__RUN__INIT;
     run.input = request->input;
     /* A fixed size may be one point of a scaling study, and is no sign of another input. */
     if (*request->input != '\0' || request->min_ranks < request->max_ranks)
         run.preferred_ranks = request->preferred_ranks;
     run.time_limit = request->time_limit;
-    run.ranks = job->record->ranks;
-    run.seconds = outcome->run_seconds / rw_job_slowdown(job);
-    run.peak_memory = outcome->peak_memory;
+    run.ranks = pace.ranks;
+    run.seconds = pace.seconds;
+    run.peak_memory = peak_memory;
     if (*request->app != '\0')
         note_profile(core, rw_model_learn(core->model, request->app, &run));
+}
+
+/* The outcome of a run at several sizes says nothing of any one, but its progress may. */
+static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
+{
+    if (job->record->n_allocations > 1) {
+        for (size_t i = 0; i < job->paces.count; i++)
+            learn_run(core, rw_job_request(job), job->paces.at[i], 0);
+        return;
+    }
+    RwPace pace = {job->record->ranks, outcome->run_seconds / rw_job_slowdown(job)};
+    learn_run(core, rw_job_request(job), pace, outcome->peak_memory);
     rw_habits_learn(core->model, job, outcome, core->effects.profiles);
 }
 
@@ -412,8 +423,7 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
         return;
     rw_company_part(job, core->cluster, now);
     move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
-    /* A run at several sizes says nothing of any one. */
-    if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations == 1)
+    if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations > 0)
         learn(core, job, outcome);
 }
 

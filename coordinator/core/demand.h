@@ -5,9 +5,10 @@
 
 /* Of the jobs that run or could start. Zero it to begin. */
 typedef struct {
-    uint32_t jobs, resizable_jobs;
-    double breadth;    /* the sum of the square roots of their preferred cores */
-    double usual_jobs; /* averaged over a day or two */
+    uint32_t jobs, queued_jobs, resizable_jobs;
+    double breadth;     /* the sum of the square roots of their preferred cores */
+    double usual_jobs;  /* averaged over a day or two */
+    double usual_queue; /* over a week or two */
     double averaged_until;
 } RwDemand;
 
@@ -27,12 +28,14 @@ typedef struct {
     double base, wait_weight;
     double cores; /* of the cluster */
     RwRivals rivals;
+    double lasting; /* what `base` tends to over a long run */
 } RwPrice;
 
 /* For no job in particular, on a cluster that is full. */
 RwPrice rw_demand_general_price(const RwDemand *demand, uint32_t queued, int64_t cores);
 /* For one of the counted jobs. */
-RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores);
+RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rivals, int64_t cores,
+                        double now);
 
 /* What an option adds to the turnaround of all jobs together, in seconds. */
 double rw_price_cost(const RwPrice *price, int64_t cores, double wait, double seconds);

@@ -24,7 +24,9 @@ struct RwElastic {
     RwPrice price;
     GPtrArray *pliant;   /* of RwJob: the running ones that may be resized now */
     GPtrArray *entrants; /* of RwJob: the waiting ones that have a share */
+    RwRoom *rooms;       /* by node: about what is free after every shrink, with cores no object */
     int64_t slack;
+    double longest_pause;
     int64_t coming; /* the cores of shrinks that are under way */
 };
 
@@ -73,6 +75,42 @@ static int64_t slack_of(const RwJob *job)
     return rw_job_cores(job, job->record->ranks - fewest_to_keep(job));
 }
 
+static RwRoom part_of(RwRoom room, double part)
+{
+    room.memory = llround(part * (double)room.memory);
+    room.huge_pages = llround(part * (double)room.huge_pages);
+    for (int i = 0; i < RW_MAX_NAMED; i++)
+        room.named[i] = llround(part * (double)room.named[i]);
+    return room;
+}
+
+static void add_room_from(RwElastic *elastic, const RwJob *job, int64_t cores)
+{
+    double part = (double)cores / (double)rw_job_held_cores(job);
+    RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
+        const RwNode *node = rw_cluster_find(elastic->pass->cluster, share->node);
+        if (node != NULL)
+            rw_room_add(&elastic->rooms[node->index], part_of(rw_room_of(node, share), part), 1);
+    }
+    elastic->longest_pause = MAX(elastic->longest_pause, rw_job_pause(job));
+}
+
+static void list_rooms(RwElastic *elastic)
+{
+    const GPtrArray *nodes = elastic->pass->cluster->nodes;
+    elastic->rooms = g_new0(RwRoom, nodes->len);
+    RW_EACH (RwJob, job, elastic->pliant)
+        add_room_from(elastic, job, slack_of(job));
+    for (guint i = 0; elastic->coming > 0 && i < elastic->pass->resizable->len; i++) {
+        const RwJob *job = elastic->pass->resizable->pdata[i];
+        add_room_from(elastic, job, cores_coming_from(job, elastic->pass->now));
+    }
+    RW_EACH (RwNode, node, nodes) {
+        rw_room_add(&elastic->rooms[node->index], node->free, 1);
+        elastic->rooms[node->index].cores = node->capacity.cores;
+    }
+}
+
 static void survey(RwElastic *elastic)
 {
     double now = elastic->pass->now;
@@ -84,6 +122,8 @@ static void survey(RwElastic *elastic)
             elastic->slack += slack_of(job);
         }
     }
+    if (rw_queue_length(elastic->pass->queue) > 0)
+        list_rooms(elastic);
 }
 
 /* With up to `cores` more than it has. An owner with a limit keeps that for its waiting jobs. */
@@ -96,17 +136,14 @@ static uint32_t most_with(const RwJob *job, int64_t cores)
     return rw_sizes_floor(&job->sizes, (uint32_t)MIN(job->record->ranks + more, job->sizes.max));
 }
 
-/* How many of its ranks would fit now if cores were no object, as a shrink is sure to free only
- * those. */
-static uint32_t room_but_for_cores(const RwJob *job, const RwCluster *cluster)
+/* Whether more than cores would keep the job from starting, even if all shrank that may. */
+static bool lacks_other_room(const RwElastic *elastic, const RwJob *job)
 {
     uint32_t ranks = 0;
-    RW_EACH (RwNode, node, cluster->nodes) {
-        RwRoom room = node->free;
-        room.cores = node->capacity.cores;
-        ranks += rw_node_is_open(node) ? rw_fit_ranks(rw_job_request(job), node, room) : 0;
-    }
-    return ranks;
+    RW_EACH (RwNode, node, elastic->pass->cluster->nodes)
+        if (rw_node_is_open(node))
+            ranks += rw_fit_ranks(rw_job_request(job), node, elastic->rooms[node->index]);
+    return ranks < job->rungs[0].ranks;
 }
 
 static int64_t allowance_after_entrants(const RwElastic *elastic, const RwOwner *owner)
@@ -155,8 +192,7 @@ static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, i
             rw_turns_skip_owner(turns);
             return true;
         }
-        if (job->ticket.cores > *cores ||
-            room_but_for_cores(job, elastic->pass->cluster) < job->rungs[0].ranks)
+        if (job->ticket.cores > *cores || lacks_other_room(elastic, job))
             return false;
         job->share = entry_size(elastic, job, MIN(*cores, allowance));
         *cores -= rw_job_cores(job, job->share);
@@ -233,6 +269,8 @@ static void share_out(RwElastic *elastic, int64_t spare, bool all_admitted)
     for (guint i = 0; i < newcomers; i++)
         g_array_index(claimants, RwClaimant, i).job->share =
             g_array_index(claimants, RwClaimant, i).ranks;
+    if (elastic->actions == NULL)
+        return;
     g_autofree char *reason = entrants->len > 0
                                   ? making_room_for(entrants->pdata[0], entrants->len - 1)
                                   : g_strdup("it gains too little from its last cores");
@@ -262,6 +300,7 @@ void rw_elastic_free(RwElastic *elastic)
         job->share = 0;
     g_ptr_array_unref(elastic->entrants);
     g_ptr_array_unref(elastic->pliant);
+    g_free(elastic->rooms);
     g_free(elastic);
 }
 
@@ -275,6 +314,11 @@ int64_t rw_elastic_slack(const RwElastic *elastic)
     return elastic->slack;
 }
 
+double rw_elastic_longest_pause(const RwElastic *elastic)
+{
+    return elastic->longest_pause;
+}
+
 bool rw_elastic_make_way(RwElastic *elastic, const RwJob *job, const RwOutlook *outlook)
 {
     const RwCluster *cluster = elastic->pass->cluster;
@@ -284,7 +328,7 @@ bool rw_elastic_make_way(RwElastic *elastic, const RwJob *job, const RwOutlook *
     uint32_t ranks = job->rungs[0].ranks;
     uint32_t room =
         rw_outlook_room(outlook, rw_job_request(job), rw_job_seconds_at_most(job, ranks), NULL);
-    if (room >= ranks || room_but_for_cores(job, cluster) < ranks)
+    if (room >= ranks || lacks_other_room(elastic, job))
         return false;
 
     g_autoptr(GArray) claimants = claimants_new();

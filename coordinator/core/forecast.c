@@ -46,7 +46,8 @@ static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const Rw
 {
     uint32_t behind = rw_queue_length(forecast->pass->queue) - forecast->position - 1;
     RwRivals rivals = {behind, forecast->cores - supply->free};
-    RwPrice price = rw_demand_price(forecast->pass->demand, job, rivals, forecast->cores);
+    RwPrice price =
+        rw_demand_price(forecast->pass->demand, job, rivals, forecast->cores, forecast->pass->now);
     uint32_t ladder[SIZES_WEIGHED], best = 0;
     size_t steps = rw_job_ladder(job, (uint32_t)(forecast->cores / rw_job_cores(job, 1)), ladder,
                                  SIZES_WEIGHED);

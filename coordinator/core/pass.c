@@ -17,7 +17,7 @@ typedef struct {
     RwTurns *turns;
     int64_t cores, free_cores;
     uint32_t passed_over;
-    const RwActions *actions; /* NULL in a preview, like `elastic` */
+    const RwActions *actions; /* NULL in a preview */
     RwElastic *elastic;
     bool halted; /* until running jobs have shrunk */
 } Walk;
@@ -26,16 +26,20 @@ static void walk_clear(Walk *walk)
 {
     rw_outlook_free(walk->outlook);
     rw_turns_free(walk->turns);
-    g_clear_pointer(&walk->elastic, rw_elastic_free);
+    rw_elastic_free(walk->elastic);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
 
-static Walk walk_begin(const RwPass *pass)
+static Walk walk_begin(const RwPass *pass, const RwActions *actions)
 {
-    return (Walk){pass, rw_outlook_new(pass->cluster, pass->now),
-                  rw_turns_new(pass->queue, pass->now), rw_cluster_cores(pass->cluster),
-                  rw_cluster_free_cores(pass->cluster)};
+    return (Walk){pass,
+                  rw_outlook_new(pass->cluster, pass->now),
+                  rw_turns_new(pass->queue, pass->now),
+                  rw_cluster_cores(pass->cluster),
+                  rw_cluster_free_cores(pass->cluster),
+                  .actions = actions,
+                  .elastic = rw_elastic_begin(pass, actions)};
 }
 
 static bool has_reservation(const Walk *walk)
@@ -51,7 +55,20 @@ static RwPrice price_for(const Walk *walk, const RwJob *job)
         .cores = walk->cores - walk->free_cores + rw_queue_cores(queue) - job->ticket.cores,
         .reserved = has_reservation(walk),
     };
-    return rw_demand_price(walk->pass->demand, job, rivals, walk->cores);
+    return rw_demand_price(walk->pass->demand, job, rivals, walk->cores, walk->pass->now);
+}
+
+/* A pass waits for running jobs to shrink before it weighs a job. A preview must look past that.
+ * Returns the wait. */
+static double foresee_shrinks(const Walk *walk, const RwJob *job, RwSizing *sizing)
+{
+    if (walk->actions != NULL || job->share == 0)
+        return 0;
+    double wait = rw_elastic_longest_pause(walk->elastic);
+    for (size_t i = 0; wait > 0 && i < sizing->n_options && sizing->options[i].ranks <= job->share;
+         i++)
+        sizing->options[i].wait_seconds = MIN(sizing->options[i].wait_seconds, wait);
+    return wait;
 }
 
 /* `planned` is the size that its batch has in mind for the job, or 0. */
@@ -61,13 +78,14 @@ static bool weigh(const Walk *walk, RwJob *job, int64_t allowance, uint32_t plan
     const RwCluster *cluster = walk->pass->cluster;
     if (!rw_sizing_list(sizing, job, cluster, walk->outlook, allowance, planned ?: job->share))
         return false;
+    double patience = foresee_shrinks(walk, job, sizing);
     if (planned > 0) {
         rw_sizing_impose(sizing, planned);
         return true;
     }
     rw_sizing_choose(sizing, job, price_for(walk, job));
     if (rw_job_starts_elastic(job))
-        rw_sizing_take_share(sizing, job->share ?: rw_sizing_choice(sizing)->ranks);
+        rw_sizing_take_share(sizing, job->share ?: rw_sizing_choice(sizing)->ranks, patience);
     else
         rw_sizing_consider_trial(sizing, job, cluster);
     return true;
@@ -199,8 +217,8 @@ static bool is_at_limit(const RwJob *job)
 
 static bool awaits_shrink(const Walk *walk, const RwJob *job, uint32_t planned)
 {
-    return rw_elastic_is_shrinking(walk->elastic) &&
-           walk->free_cores < rw_job_cores(job, MAX(job->share, job->share > 0 ? planned : 0));
+    return job->share > 0 && rw_elastic_is_shrinking(walk->elastic) &&
+           walk->free_cores < rw_job_cores(job, MAX(job->share, planned));
 }
 
 static void pass_over(Walk *walk, const RwJob *job)
@@ -234,9 +252,7 @@ static void take_turn(Walk *walk, RwTurn *turn)
 
 void rw_pass_run(const RwPass *pass, const RwActions *actions)
 {
-    g_auto(Walk) walk = walk_begin(pass);
-    walk.actions = actions;
-    walk.elastic = rw_elastic_begin(pass, actions);
+    g_auto(Walk) walk = walk_begin(pass, actions);
     RwTurn turn;
     while (!walk.halted && walk.passed_over < MOST_PASSED_OVER &&
            rw_turns_next(walk.turns, &turn) &&
@@ -272,7 +288,7 @@ static void wait_in_line(RwSizing *sizing, const RwJob *job, double now)
 
 bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Allocation **allocation)
 {
-    g_auto(Walk) walk = walk_begin(pass);
+    g_auto(Walk) walk = walk_begin(pass, NULL);
     RwWaiting *waiting = &job->waiting;
     bool at_limit = is_at_limit(job);
     int64_t allowance = at_limit ? job->owner->max_cores : rw_owner_allowance(job->owner);
@@ -286,9 +302,9 @@ bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Alloc
     }
 
     if (at_limit || waiting->position > MOST_PASSED_OVER ||
-        (waiting->behind > 0 && rw_sizing_choice(sizing)->wait_seconds > 0)) {
+        (waiting->behind > 0 && job->share == 0 && rw_sizing_choice(sizing)->wait_seconds > 0)) {
         wait_in_line(sizing, job, pass->now);
-        if (planned == 0)
+        if (planned == 0 && !rw_job_starts_elastic(job))
             rw_sizing_choose(sizing, job, sizing->price);
     }
     const Rw__Decision__Option *choice = rw_sizing_choice(sizing);

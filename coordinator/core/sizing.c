@@ -114,13 +114,13 @@ void rw_sizing_impose(RwSizing *sizing, uint32_t ranks)
             sizing->chosen = i;
 }
 
-void rw_sizing_take_share(RwSizing *sizing, uint32_t ranks)
+void rw_sizing_take_share(RwSizing *sizing, uint32_t ranks, double patience)
 {
     sizing->chosen_by = RW_CHOSEN_AS_SHARE;
     sizing->chosen = 0;
     for (size_t i = 1; i < sizing->n_options; i++) {
         const Rw__Decision__Option *option = &sizing->options[i];
-        if (option->ranks <= ranks && option->wait_seconds == 0 &&
+        if (option->ranks <= ranks && option->wait_seconds <= patience &&
             option->run_seconds < rw_sizing_choice(sizing)->run_seconds)
             sizing->chosen = i;
     }

@@ -35,8 +35,8 @@ void rw_sizing_choose(RwSizing *sizing, const RwJob *job, RwPrice price);
 void rw_sizing_impose(RwSizing *sizing, uint32_t ranks);
 
 /* For a job that can grow later, and so never waits for more than its smallest size: changes a
- * choice by price to the fastest size of up to `ranks` that starts now. */
-void rw_sizing_take_share(RwSizing *sizing, uint32_t ranks);
+ * choice by price to the fastest size of up to `ranks` that starts within `patience`. */
+void rw_sizing_take_share(RwSizing *sizing, uint32_t ranks, double patience);
 /* Changes a choice by price to a size that is little known, might be better, and costs little. */
 void rw_sizing_consider_trial(RwSizing *sizing, const RwJob *job, const RwCluster *cluster);
 

@@ -107,7 +107,8 @@ static gboolean take_turn(gpointer data)
     engine->turn_is_due = false;
 
     gint64 start = g_get_monotonic_time();
-    rw_core_schedule(engine->core, rw_now());
+    double now = rw_now();
+    rw_core_schedule(engine->core, now);
     if (rw_store_commit(engine->store, rw_core_effects(engine->core), &error)) {
         engine->turn_seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
         notify(engine, NULL);
@@ -119,7 +120,8 @@ static gboolean take_turn(gpointer data)
         notify(engine, error);
     }
     engine->failing = error != NULL;
-    if (engine->next_turn == 0 && (engine->failing || rw_core_has_queue(engine->core)))
+    if (engine->next_turn == 0 && (engine->failing || rw_core_has_queue(engine->core) ||
+                                   rw_core_next_chance(engine->core, now) < G_MAXDOUBLE))
         engine->next_turn = g_timeout_add(IDLE_TURN_MS, take_turn, engine);
     return G_SOURCE_REMOVE;
 }

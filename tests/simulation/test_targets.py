@@ -31,6 +31,12 @@ def test_flexible_jobs_finish_much_sooner_and_none_waits_longer(simulate):
     assert max(s["max_wait_vs_easy"] for s in scores) <= 1
 
 
+def test_resizing_more_than_halves_turnaround(simulate):
+    scores = score_logs(simulate, "--resizable")
+    assert statistics.geometric_mean(s["turnaround_vs_easy"] for s in scores) <= 0.48
+    assert max(s["max_wait_vs_easy"] for s in scores) <= 1
+
+
 def test_fixed_jobs_lose_nothing(simulate):
     assert max(s["turnaround_vs_easy"] for s in score_logs(simulate, "--flexible", 0)) <= 1.02
 

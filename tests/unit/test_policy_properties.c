@@ -12,6 +12,9 @@ typedef struct {
     double accuracy;  /* the least part of its expected time that a job takes */
     GHashTable *ends; /* running RwJob -> when it will end */
     int ended;
+    bool resizing; /* whether jobs may be resizable */
+    bool reliable; /* whether they all take up an offer at once */
+    int resizes;
 } World;
 
 static void world_clear(World *world)
@@ -47,7 +50,7 @@ static void check_job(const RwJob *job, GHashTable *taken)
             bound++;
         }
     }
-    g_assert_cmpuint(bound, ==, job->record->ranks);
+    g_assert_cmpuint(bound, ==, allocation->ranks);
     g_assert_cmpuint(cores, ==, rw_job_held_cores(job));
     g_assert_cmpuint(rw_sizes_floor(&job->sizes, bound), ==, bound);
     g_assert_cmpint(job->owner->cores, <=, job->owner->max_cores);
@@ -63,7 +66,35 @@ static void check_cluster(const World *world)
     g_assert_false(holders(world)->len == 0 && rw_core_has_queue(world->core));
 }
 
-static void schedule(World *world)
+static void confirm(World *world, RwJob *job)
+{
+    double *end = g_hash_table_lookup(world->ends, job);
+    double before = rw_job_seconds(job, job->record->ranks) * rw_job_slowdown(job);
+    rw_core_confirm_resize(world->core, job, 0, world->now);
+    double after = rw_job_seconds(job, job->record->ranks) * rw_job_slowdown(job);
+    *end = world->now + (*end - world->now) * after / before;
+    world->resizes++;
+}
+
+/* An unreliable job may refuse, or keep quiet for now. Returns whether any job answered. */
+static bool answer_offers(World *world)
+{
+    g_autoptr(GPtrArray) jobs = rw_core_list(world->core);
+    bool answered = false;
+    RW_EACH (RwJob, job, jobs) {
+        int mood = job->record->offer == NULL ? 0
+                   : world->reliable          ? 2
+                                              : g_rand_int_range(world->rand, 0, 5);
+        if (mood == 1)
+            rw_core_abandon_resize(world->core, job, "busy", world->now);
+        else if (mood > 1)
+            confirm(world, job);
+        answered = answered || mood > 0;
+    }
+    return answered;
+}
+
+static void run_pass(World *world)
 {
     test_schedule(world->core, world->now);
     RW_EACH (RwJob, job, holders(world)) {
@@ -74,6 +105,13 @@ static void schedule(World *world)
         g_hash_table_insert(world->ends, job, g_memdup2(&end, sizeof end));
     }
     check_cluster(world);
+}
+
+static void schedule(World *world)
+{
+    do
+        run_pass(world);
+    while (world->resizing && answer_offers(world));
 }
 
 static double end_of(const World *world, const RwJob *job)
@@ -116,7 +154,8 @@ static RwJob *submit_any(World *world)
         ANY(world, "", " time=1m", " time=1h", " time=20h"), ANY(world, "", " app=x", " app=y"),
         ANY(world, "", "", " cores-per-rank=2"), ANY(world, "", "", " memory-per-rank=2G"),
         ANY(world, "", "", " batch=p", " batch=q"),
-        ANY(world, "", "", "", " priority=2", " priority=-1"), NULL);
+        ANY(world, "", "", "", " priority=2", " priority=-1"),
+        world->resizing ? ANY(world, "", " resizable=restart", " resizable=memory") : "", NULL);
     return test_submit_as(world->core, ANY(world, "a", "b", "c"), options, world->now);
 }
 
@@ -137,10 +176,11 @@ static void meddle(World *world)
     }
 }
 
-static void test_every_job_finishes_on_cores_of_its_own(void)
+static void test_every_job_finishes_on_cores_of_its_own(gconstpointer resizing)
 {
     for (guint32 seed = 0; seed < 20; seed++) {
         g_auto(World) world = world_new("numa:2(memory=4294967296) core:4 pu:1", 3, seed, 0.05);
+        world.resizing = resizing != NULL;
         g_assert_true(rw_owners_configure(rw_core_owners(world.core), "c=12", "a=2", NULL));
         for (int i = 0; i < 120; i++) {
             submit_any(&world);
@@ -150,6 +190,7 @@ static void test_every_job_finishes_on_cores_of_its_own(void)
         }
         run_for(&world, INFINITY);
         g_assert_cmpint(world.ended, ==, 120);
+        g_assert_true(!world.resizing || world.resizes > 0);
     }
 }
 
@@ -162,9 +203,9 @@ static void submit_many(World *world, const char *owner, const char *options, in
 
 static void submit_small(World *world)
 {
-    g_autofree char *options =
-        g_strdup_printf("ranks=%s time=%dm", ANY(world, "1", "2", "5", "1..8"),
-                        g_rand_int_range(world->rand, 1, 200));
+    g_autofree char *options = g_strdup_printf(
+        "ranks=%s time=%dm%s", ANY(world, "1", "2", "5", "1..8"),
+        g_rand_int_range(world->rand, 1, 200), world->resizing ? " resizable=memory" : "");
     submit_many(world, "", options, 1);
 }
 
@@ -192,6 +233,33 @@ static void test_a_reservation_holds(void)
         g_assert_cmpfloat(wait_amid_small_jobs(&world, wide), <=,
                           shown->estimated_start_time - START + 1e-3);
     }
+}
+
+/* Other jobs grow into the cores that it waits for, and shrink for those behind it. */
+static void test_a_reservation_holds_amid_resizes(void)
+{
+    int resizes = 0;
+    for (guint32 seed = 0; seed < 100; seed++) {
+        g_auto(World) world = world_new("core:16 pu:1", 2, seed, seed % 2 ? 0.05 : 1);
+        world.resizing = world.reliable = true;
+        for (int i = 0; i < 12; i++)
+            submit_small(&world);
+        run_for(&world, 10);
+        g_autofree char *options = g_strdup_printf("ranks=%u time=9h priority=5", 17 + seed % 16);
+        RwJob *wide = test_submit(world.core, options, world.now);
+        rw_auto Rw__Job *shown = rw_core_describe(world.core, wide, world.now);
+        double deadline = shown->estimated_start_time + 1; /* placement slows jobs a little */
+        resizes -= world.resizes;
+        for (schedule(&world); wide->record->state == RW__JOB__STATE__QUEUED;) {
+            g_assert_cmpfloat(world.now, <=, deadline);
+            if (!step(&world, world.now + 300) && g_rand_int_range(world.rand, 0, 4) == 0)
+                submit_small(&world);
+            schedule(&world);
+        }
+        g_assert_cmpfloat(world.now, <=, deadline);
+        resizes += world.resizes;
+    }
+    g_assert_cmpint(resizes, >, 100);
 }
 
 static void test_nothing_starves(void)
@@ -235,7 +303,10 @@ static void test_owners_get_their_shares(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/properties/finishes", test_every_job_finishes_on_cores_of_its_own);
+    g_test_add_data_func("/properties/finishes", NULL, test_every_job_finishes_on_cores_of_its_own);
+    g_test_add_data_func("/properties/finishes-resized", "",
+                         test_every_job_finishes_on_cores_of_its_own);
+    g_test_add_func("/properties/reservation-resized", test_a_reservation_holds_amid_resizes);
     g_test_add_func("/properties/reservation", test_a_reservation_holds);
     g_test_add_func("/properties/starvation", test_nothing_starves);
     g_test_add_func("/properties/flood", test_a_flood_shuts_nobody_out);
