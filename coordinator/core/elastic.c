@@ -187,6 +187,8 @@ static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, i
     if (turn->jobs[0]->ticket.batch != NULL)
         *cores -= spare_siblings(elastic, turn->jobs[0]);
     RW_EACH_OF (RwJob, job, turn->jobs, turn->count) {
+        if (rw_fit_is_stuck(job, elastic->pass->cluster))
+            continue;
         int64_t allowance = allowance_after_entrants(elastic, job->owner);
         if (job->ticket.cores > allowance) {
             rw_turns_skip_owner(turns);

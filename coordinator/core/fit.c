@@ -23,6 +23,20 @@ uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster)
     return (uint32_t)MIN(ranks, RW_MAX_RANKS);
 }
 
+bool rw_fit_is_stuck(const RwJob *job, const RwCluster *cluster)
+{
+    const Rw__Request *request = rw_job_request(job);
+    if (request->pods != NULL)
+        return rw_pods_are_stuck(job, cluster);
+    int64_t lacking = rw_sizes_ceiling(&job->sizes, 1);
+    RW_EACH (RwNode, node, cluster->nodes) {
+        lacking -= rw_node_is_open(node) ? rw_fit_ranks(request, node, node->capacity) : 0;
+        if (lacking <= 0)
+            return false;
+    }
+    return true;
+}
+
 /* The tightest room that holds all that is wanted, else the largest. */
 static bool is_better(uint32_t room, uint32_t best, uint32_t wanted)
 {

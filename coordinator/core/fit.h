@@ -23,6 +23,9 @@ static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *no
 /* How many go into the whole cluster when it is idle, counting nodes that are offline. */
 uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster);
 
+/* Whether no other job's end would let it start, as when it needs a node that is closed. */
+bool rw_fit_is_stuck(const RwJob *job, const RwCluster *cluster);
+
 /* Spreads `wanted` over as few of the `count` places as will do, ending with the tightest one, so
  * that large holes stay whole. Fills `taken`, and fails if the rooms do not add up to enough. */
 bool rw_fit_fewest(const uint32_t *rooms, uint32_t count, uint32_t wanted, uint32_t *taken);

@@ -2,6 +2,7 @@
 
 #include "coordinator/core/elastic.h"
 #include "coordinator/core/explain.h"
+#include "coordinator/core/fit.h"
 #include "coordinator/core/packing.h"
 #include "coordinator/core/place.h"
 #include "coordinator/core/workers.h"
@@ -224,7 +225,7 @@ static bool awaits_shrink(const Walk *walk, const RwJob *job, uint32_t planned)
 static void pass_over(Walk *walk, const RwJob *job)
 {
     const RwJob *first = rw_outlook_reserved_for(walk->outlook);
-    walk->passed_over += !rw_pods_are_stuck(job, walk->pass->cluster);
+    walk->passed_over += !rw_fit_is_stuck(job, walk->pass->cluster);
     walk->halted =
         first != NULL && first != job && rw_elastic_make_way(walk->elastic, job, walk->outlook);
 }

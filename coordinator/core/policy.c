@@ -31,6 +31,7 @@ struct RwPolicy {
     GQueue rotation; /* the jobs that have entered; the head is the next to be checked */
     guint unchecked;
     uint64_t model_version;
+    guint nodes; /* after a restart, jobs come back before any node does */
 
     struct {
         uint64_t changes; /* since it was made */
@@ -110,7 +111,8 @@ static void predict(const RwPolicy *policy, RwJob *job)
 static bool is_stale(const RwPolicy *policy, const RwJob *job)
 {
     uint64_t version = rw_model_version(policy->model, rw_job_request(job)->app);
-    return version - job->model_version > job->curve.runs / RUNS_PER_NEW_RUN;
+    return version - job->model_version > job->curve.runs / RUNS_PER_NEW_RUN ||
+           job->fewest_by_memory != fewest_by_memory(job, policy->cluster);
 }
 
 RwJob *rw_policy_new_job(RwPolicy *policy, Rw__Job *record)
@@ -181,13 +183,16 @@ static void expect_anew(RwPolicy *policy, RwJob *job, double now)
     rw_cluster_expect(policy->cluster, job, now + rw_job_seconds_left(job, now));
 }
 
-/* Goes round the jobs, a few at a time, after the model has learned something. */
+/* Goes round the jobs, a few at a time, after the model has learned something or a node has come.
+ */
 static void refresh_curves(RwPolicy *policy, double now)
 {
     uint64_t version = rw_model_version(policy->model, NULL);
     guint jobs = policy->rotation.length;
-    policy->unchecked = version != policy->model_version ? jobs : MIN(policy->unchecked, jobs);
+    bool news = version != policy->model_version || policy->cluster->nodes->len != policy->nodes;
+    policy->unchecked = news ? jobs : MIN(policy->unchecked, jobs);
     policy->model_version = version;
+    policy->nodes = policy->cluster->nodes->len;
 
     for (int checked = 0, predicted = 0;
          policy->unchecked > 0 && checked < MOST_CHECKED && predicted < MOST_PREDICTED;

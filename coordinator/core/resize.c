@@ -31,12 +31,26 @@ static bool check_size(const RwJob *job, uint32_t ranks, GError **error)
                    job->owner->name, job->owner->max_cores);
 }
 
+/* Not so once the node has come back in another shape. */
+static bool has_its_cores(const Rw__Share *share, const RwMachine *machine)
+{
+    if (machine->pooled > 0)
+        return true;
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(share->cpus, NULL) ?: rw_cpuset_new();
+    g_autoptr(RwCpuSet) cores = rw_machine_cores_of(machine, cpus);
+    g_autofree char *whole = rw_machine_format_cpus(machine, cores);
+    return g_str_equal(whole, share->cpus);
+}
+
 static bool check_nodes(const RwJob *job, const RwCluster *cluster, GError **error)
 {
     RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
         const RwNode *node = rw_cluster_find(cluster, share->node);
         if (node == NULL || !node->online)
             return rw_fail(error, RW_ERROR_UNAVAILABLE, "node %s is offline", share->node);
+        if (!has_its_cores(share, node->machine))
+            return rw_fail(error, RW_ERROR_REFUSED, "the CPUs of node %s have changed",
+                           share->node);
     }
     return true;
 }
