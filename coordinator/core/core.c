@@ -471,9 +471,18 @@ static void end_hold(RwJob *job, const char *hopeless, void *data)
     rw_policy_enter(moment->core->policy, job, moment->now);
 }
 
+static bool any_has_failed(const RwCore *core)
+{
+    RW_EACH (Rw__JobEvent, event, core->effects.events)
+        if (event->kind_case == RW__JOB_EVENT__KIND_ENDED &&
+            rw_outcome_state(event->ended) != RW__JOB__STATE__SUCCEEDED)
+            return true;
+    return false;
+}
+
 void rw_core_schedule(RwCore *core, double now)
 {
-    rw_holds_review(core->holds, end_hold, &(Moment){core, now});
+    rw_holds_review(core->holds, any_has_failed(core), end_hold, &(Moment){core, now});
     rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
 }
 

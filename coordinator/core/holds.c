@@ -151,9 +151,9 @@ static void count_under_way(RwHolds *holds)
     }
 }
 
-static void judge(RwHolds *holds, Member *member, RwVerdictFunc verdict, void *data)
+static void judge(RwHolds *holds, Member *member, const RwJob *failed, RwVerdictFunc verdict,
+                  void *data)
 {
-    const RwJob *failed = find_failure(holds, member);
     if (failed != NULL) {
         g_autofree char *reason = rw_holds_explain_hopeless(failed->record);
         verdict(member->job, reason, data);
@@ -165,7 +165,7 @@ static void judge(RwHolds *holds, Member *member, RwVerdictFunc verdict, void *d
     }
 }
 
-void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data)
+void rw_holds_review(RwHolds *holds, bool any_failed, RwVerdictFunc verdict, void *data)
 {
     holds->forecast_expires = 0;
     if (holds->kept == 0)
@@ -174,7 +174,7 @@ void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data)
     for (const GList *link = holds->order.head; link != NULL; link = link->next) {
         Member *member = link->data;
         if (member->kept)
-            judge(holds, member, verdict, data);
+            judge(holds, member, any_failed ? find_failure(holds, member) : NULL, verdict, data);
         if (member->batch == NULL)
             continue;
         member->batch->unfinished += !rw_job_has_ended(member->job->record);

@@ -25,8 +25,9 @@ size_t rw_holds_count(const RwHolds *holds);
 /* Without a reason the job is no longer kept, and must be queued. With one it must be ended. */
 typedef void (*RwVerdictFunc)(RwJob *job, const char *hopeless, void *data);
 
-/* Call it before each pass, and before ended jobs are removed. */
-void rw_holds_review(RwHolds *holds, RwVerdictFunc verdict, void *data);
+/* Call it before each pass, and before ended jobs are removed. `any_failed` says whether one of
+ * those did not succeed. */
+void rw_holds_review(RwHolds *holds, bool any_failed, RwVerdictFunc verdict, void *data);
 
 /* Estimates when each job that is kept will start, from the forecast for the queue. It leaves out
  * how long a job will then queue behind other batches, so it errs early. */
