@@ -21,7 +21,8 @@ char *rw_engine_find_key(RwEngine *engine, const char *key)
                        : rw_store_find_key(rw_engine_store(engine), key);
 }
 
-char *rw_engine_find_rerun(RwEngine *engine, const char *id)
+/* The ID of the job that runs this one again, or NULL. */
+static char *find_rerun(RwEngine *engine, const char *id)
 {
     g_autofree char *key = g_strconcat(RW_RERUN_KEY, id, NULL);
     return rw_engine_find_key(engine, key);
@@ -44,7 +45,7 @@ static char *judge_batch(RwEngine *engine, const Rw__Job *waiting)
     g_autoptr(GPtrArray) failures = rw_store_list_failures(rw_engine_store(engine), waiting->owner,
                                                            waiting->request->after_batch);
     RW_EACH (char, id, failures) {
-        g_autofree char *rerun = rw_engine_find_rerun(engine, id);
+        g_autofree char *rerun = find_rerun(engine, id);
         if (rerun == NULL)
             return judge_job(engine, id, NULL) ?: g_strdup("never started: a record is damaged");
     }
@@ -55,7 +56,7 @@ static bool look_up_job(Awaited *awaited, char **id, GError **error)
 {
     if (g_hash_table_contains(awaited->jobs, *id))
         return true;
-    for (char *rerun; (rerun = rw_engine_find_rerun(awaited->engine, *id)) != NULL;)
+    for (char *rerun; (rerun = find_rerun(awaited->engine, *id)) != NULL;)
         rw_take_string(id, rerun);
     char *hopeless = judge_job(awaited->engine, *id, error);
     if (hopeless != NULL)

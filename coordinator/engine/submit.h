@@ -11,5 +11,3 @@ RwJob *rw_engine_submit(RwEngine *engine, Rw__JobEvent__Submitted *submission, G
 
 /* The ID of the job with this submitter's key, finished or not; or NULL. */
 char *rw_engine_find_key(RwEngine *engine, const char *key);
-/* The ID of the job that runs this one again, or NULL. */
-char *rw_engine_find_rerun(RwEngine *engine, const char *id);

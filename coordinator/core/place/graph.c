@@ -127,12 +127,11 @@ static SCOTCH_Num induce(RwCutter *cutter, const uint32_t *ranks, uint32_t count
     for (uint32_t i = 0; i < count; i++)
         cutter->local[ranks[i]] = (SCOTCH_Num)i;
     for (uint32_t i = 0; i < count; i++)
-        RW_EACH_CHANNEL(channel, cutter->graph, ranks[i])
-    total += cutter->local[channel->peer] != ABSENT ? channel->bytes : 0;
+        RW_EACH_CHANNEL (channel, cutter->graph, ranks[i])
+            total += cutter->local[channel->peer] != ABSENT ? channel->bytes : 0;
     for (uint32_t i = 0; i < count; i++) {
         cutter->starts[i] = ends;
-        RW_EACH_CHANNEL(channel, cutter->graph, ranks[i])
-        {
+        RW_EACH_CHANNEL (channel, cutter->graph, ranks[i]) {
             SCOTCH_Num peer = cutter->local[channel->peer];
             SCOTCH_Num weight =
                 peer != ABSENT ? (SCOTCH_Num)(channel->bytes / total * TOTAL_WEIGHT) : 0;

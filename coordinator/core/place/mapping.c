@@ -141,9 +141,9 @@ static void swap_seats(Mapper *mapper, uint32_t a, uint32_t b)
 static double cost_from(Mapper *mapper, uint32_t rank, uint32_t seat, uint32_t except)
 {
     double cost = 0;
-    RW_EACH_CHANNEL(channel, mapper->graph, rank)
-    if (channel->peer != except)
-        cost += (double)channel->bytes * distance(mapper, seat, mapper->seats[channel->peer]);
+    RW_EACH_CHANNEL (channel, mapper->graph, rank)
+        if (channel->peer != except)
+            cost += (double)channel->bytes * distance(mapper, seat, mapper->seats[channel->peer]);
     mapper->budget -= mapper->graph->starts[rank + 1] - mapper->graph->starts[rank];
     return cost;
 }
@@ -171,8 +171,7 @@ static bool swap_into(Mapper *mapper, uint32_t rank, uint32_t cache)
 static bool improve_rank(Mapper *mapper, uint32_t rank, uint32_t *tried)
 {
     double now = cost_from(mapper, rank, mapper->seats[rank], rank);
-    RW_EACH_CHANNEL(channel, mapper->graph, rank)
-    {
+    RW_EACH_CHANNEL (channel, mapper->graph, rank) {
         uint32_t seat = mapper->seats[channel->peer], cache = mapper->addresses[seat].part[CACHE];
         if (tried[cache] == rank + 1 || mapper->budget <= 0)
             continue;
@@ -200,8 +199,7 @@ static double cost_of_ranges(Mapper *mapper, uint32_t a, uint32_t b, uint32_t le
     double cost = 0;
     for (uint32_t i = 0; i < 2 * length; i++) {
         uint32_t seat = i < length ? a + i : b + i - length;
-        RW_EACH_CHANNEL(channel, mapper->graph, mapper->ranks[seat])
-        {
+        RW_EACH_CHANNEL (channel, mapper->graph, mapper->ranks[seat]) {
             uint32_t far = mapper->seats[channel->peer];
             bool inner = far - a < length || far - b < length;
             cost += (double)channel->bytes * distance(mapper, seat, far) / (inner ? 2 : 1);
