@@ -16,8 +16,8 @@ PURE = re.compile(
     | hwloc_(bitmap|cpukinds|distances|obj)_\w+ | hwloc_get_(nb)?objs?_by_\w+
     | hwloc_(get_type_depth | topology_destroy | topology_get_topology_nodeset)
     | SCOTCH_(arch|context|graph|strat)(?!Load|Save)\w+ | cblas_\w+ | gsl_(blas|linalg|matrix)_\w+
-    | (cbrt|ceil|exp|exp2|expm1|fabs|floor|fmax|fmin|hypot|ldexp|log|log10|log1p|log2|l?round|pow
-       |sqrt)f?
+    | (cbrt|sqrt|pow|hypot|exp(2|m1)?|ldexp|log(10|1p|2)?|erfc?|tanh)f?
+    | (ceil|floor|trunc|l{0,2}(round|rint)|fabs|fmax|fmin|fmod)f?
     | (__)?mem(cmp|cpy|move|set)(_chk)? | str(r?chr|n?cmp|len) | qsort
     | __(asan|ubsan|gcov|stack_chk)_\w+ | _GLOBAL_OFFSET_TABLE_
     """,
