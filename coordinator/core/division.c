@@ -3,9 +3,7 @@
 #include <math.h>
 
 /* A new size must pay for its pause within this time, as it is unlikely to last longer. */
-static const double HORIZON_SECONDS = 900;
-/* The part of a new job's price at which the work that is left for later is costed. */
-static const double LATER_PRICE = 0.3;
+static const double HORIZON_SECONDS = 400;
 /* A job that is nearer its end comes first, by this power of its time left. */
 static const double HASTE = 0.1;
 
@@ -31,7 +29,7 @@ typedef struct {
 /* Work that is done now need not be done later, which would cost time and cores. */
 static double cost_of_a_run(const RwJob *job, const RwPrice *price)
 {
-    double least = INFINITY, per_core = LATER_PRICE * price->base / price->cores;
+    double least = INFINITY, per_core = price->base / price->cores;
     for (const RwPace *rung = job->rungs; rung < job->rungs + job->n_rungs; rung++)
         least = MIN(least, rung->seconds * (1 + per_core * (double)rw_job_cores(job, rung->ranks)));
     return least;

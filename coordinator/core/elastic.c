@@ -65,6 +65,11 @@ static int64_t cores_coming_from(const RwJob *job, double now)
     return rw_job_held_cores(job) - rw_job_cores(job, record->offer->ranks);
 }
 
+static bool is_in_batch(const RwJob *job)
+{
+    return *rw_job_request(job)->batch != '\0';
+}
+
 static uint32_t fewest_to_keep(const RwJob *job)
 {
     return MIN(job->rungs[0].ranks, job->record->ranks);
@@ -156,11 +161,15 @@ static int64_t allowance_after_entrants(const RwElastic *elastic, const RwOwner 
     return cores;
 }
 
-/* A job that cannot grow later is given room for the size that it would choose. */
-static uint32_t entry_size(const RwElastic *elastic, const RwJob *job, int64_t cores)
+/* The most that a newcomer bids for. One that cannot shrink later takes only what the price allows.
+ */
+static uint32_t wanted_size(const RwElastic *elastic, const RwJob *job, int64_t spare)
 {
-    if (rw_job_starts_elastic(job) || job->ticket.batch != NULL)
-        return job->rungs[0].ranks;
+    int64_t cores = MIN(job->ticket.cores + spare, rw_owner_allowance(job->owner));
+    if (rw_job_starts_elastic(job))
+        return most_with(job, cores);
+    if (job->ticket.batch != NULL)
+        return job->share;
     const RwPace *best = job->rungs;
     for (const RwPace *rung = best + 1; rung < job->rungs + job->n_rungs; rung++)
         if (rw_job_cores(job, rung->ranks) <= cores &&
@@ -189,14 +198,13 @@ static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, i
     RW_EACH_OF (RwJob, job, turn->jobs, turn->count) {
         if (rw_fit_is_stuck(job, elastic->pass->cluster))
             continue;
-        int64_t allowance = allowance_after_entrants(elastic, job->owner);
-        if (job->ticket.cores > allowance) {
+        if (job->ticket.cores > allowance_after_entrants(elastic, job->owner)) {
             rw_turns_skip_owner(turns);
             return true;
         }
         if (job->ticket.cores > *cores || lacks_other_room(elastic, job))
             return false;
-        job->share = entry_size(elastic, job, MIN(*cores, allowance));
+        job->share = job->rungs[0].ranks;
         *cores -= rw_job_cores(job, job->share);
         g_ptr_array_add(elastic->entrants, job);
         rw_turns_charge(turns, job->ticket.work);
@@ -259,13 +267,12 @@ static void share_out(RwElastic *elastic, int64_t spare, bool all_admitted)
     const GPtrArray *entrants = elastic->entrants;
     g_autoptr(GArray) claimants = claimants_new();
     RW_EACH (RwJob, job, entrants)
-        if (rw_job_starts_elastic(job))
-            add_claimant(claimants, job, job->share,
-                         most_with(job, spare + rw_job_cores(job, job->share)));
+        add_claimant(claimants, job, job->share, wanted_size(elastic, job, spare));
     guint newcomers = claimants->len;
     RW_EACH (RwJob, job, elastic->pliant)
         add_claimant(claimants, job, fewest_to_keep(job),
-                     all_admitted ? most_with(job, spare) : job->record->ranks);
+                     all_admitted && !is_in_batch(job) ? most_with(job, spare)
+                                                       : job->record->ranks);
     divide(elastic, claimants, spare);
 
     for (guint i = 0; i < newcomers; i++)
@@ -385,6 +392,15 @@ static void offer_growth(const RwElastic *elastic, RwJob *job, uint32_t ranks, R
     rw_outlook_add(outlook, job);
 }
 
+static bool ends_before_its_batch(const RwElastic *elastic, const RwJob *job)
+{
+    const GPtrArray *holders = elastic->pass->cluster->holders;
+    for (guint i = holders->len - 1; is_in_batch(job) && holders->pdata[i] != job; i--)
+        if (rw_jobs_share_a_batch(job, holders->pdata[i]))
+            return true;
+    return false;
+}
+
 void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook)
 {
     int64_t idle = elastic->pliant->len > 0 && elastic->coming == 0 ? idle_cores(elastic) : 0;
@@ -392,9 +408,10 @@ void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook)
         return;
     g_autoptr(GArray) claimants = claimants_new();
     RW_EACH (RwJob, job, elastic->pliant)
-        add_claimant(
-            claimants, job, job->record->ranks,
-            most_beside_reservation(job, most_with(job, idle), outlook, elastic->pass->now));
+        if (!ends_before_its_batch(elastic, job))
+            add_claimant(
+                claimants, job, job->record->ranks,
+                most_beside_reservation(job, most_with(job, idle), outlook, elastic->pass->now));
     divide(elastic, claimants, idle);
     for (guint i = 0; i < claimants->len; i++) {
         const RwClaimant *claimant = &g_array_index(claimants, RwClaimant, i);
