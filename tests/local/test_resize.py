@@ -113,6 +113,19 @@ def test_new_ranks_are_bound_and_get_the_data(rankwise):
     assert len(re.findall(r"\d to \d +asked for +paused for", rankwise("show", job).stdout)) == 3
 
 
+def test_the_scheduler_shrinks_a_job_for_one_that_waits(rankwise):
+    job = start(rankwise, "memory", ELASTIC, 100003, "gate")
+    rankwise("resize", job, 2)
+    other = rankwise.submit("--launcher", "none", "true")
+    assert rankwise.job(other)["state"] == "queued"
+    rankwise("release", job)
+    rankwise("wait", other)
+    shrink = rankwise.job(job)["resizes"][1]
+    assert (shrink["to_ranks"], shrink["reason"]) == (1, f"to make room for job {other}")
+    assert shrink["end_time"] <= rankwise.job(other)["start_time"]
+    assert re.search(r"\b0 wrong after \d worlds", finish(rankwise, job))
+
+
 def test_the_seismic_image_is_that_of_an_undisturbed_run(rankwise, tmp_path):
     seismic = [BIN / "rankwise-seismic", "--width", "128", "--shots", "300", "--output"]
     job = start(rankwise, "memory", *seismic, "resized.pgm")
