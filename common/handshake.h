@@ -6,8 +6,9 @@
 #pragma once
 
 #define RW_HANDSHAKE_VARIABLE "RANKWISE_RESIZE" /* names the folder */
+#define RW_RESIZED_VARIABLE "RANKWISE_RESIZED"
 
-#define RW_HANDSHAKE_OFFER "offer" /* the new number of ranks */
+#define RW_HANDSHAKE_OFFER "offer" /* the new number of ranks, and perhaps lines "HOST RANKS" */
 #define RW_HANDSHAKE_ACCEPTED "accepted"
 #define RW_HANDSHAKE_PROGRESS "progress" /* a fraction, from the program */
 

@@ -1,6 +1,16 @@
-/* What the coordinator and a job's supervisor must work out alike. */
+/* What all who take part in a resize must work out alike. */
 #pragma once
-#include "common/base.h"
+#include "common/message.h"
+
+/* Why a job kept its size. */
+#define RW_NO_ANSWER "it did not answer within %s"
+#define RW_DISAGREED "its old and new ranks disagreed on what there was to move"
+#define RW_ENDED_FIRST "the job ended first"
+
+static inline double rw_resize_deadline(const Rw__Request *request)
+{
+    return request->resize_deadline ?: 60;
+}
 
 /* A job's time limit after a resize. The pause is not counted, and the time that was left changes
  * as the limit of a whole run does, `before` and `after`. 0 means no limit. */

@@ -72,7 +72,7 @@ static bool is_in_batch(const RwJob *job)
 
 static uint32_t fewest_to_keep(const RwJob *job)
 {
-    return MIN(job->rungs[0].ranks, job->record->ranks);
+    return MIN(MAX(job->rungs[0].ranks, rw_resize_fewest(job)), job->record->ranks);
 }
 
 static int64_t slack_of(const RwJob *job)
@@ -407,11 +407,12 @@ void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook)
     if (idle <= 0)
         return;
     g_autoptr(GArray) claimants = claimants_new();
-    RW_EACH (RwJob, job, elastic->pliant)
+    RW_EACH (RwJob, job, elastic->pliant) {
+        uint32_t most = MIN(most_with(job, idle), rw_resize_most(job, elastic->pass->cluster));
         if (!ends_before_its_batch(elastic, job))
-            add_claimant(
-                claimants, job, job->record->ranks,
-                most_beside_reservation(job, most_with(job, idle), outlook, elastic->pass->now));
+            add_claimant(claimants, job, job->record->ranks,
+                         most_beside_reservation(job, most, outlook, elastic->pass->now));
+    }
     divide(elastic, claimants, idle);
     for (guint i = 0; i < claimants->len; i++) {
         const RwClaimant *claimant = &g_array_index(claimants, RwClaimant, i);

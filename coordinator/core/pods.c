@@ -82,6 +82,18 @@ static int64_t size_worker(const Rw__Request *request, const RwNode *node, const
     return ranks;
 }
 
+uint32_t rw_pods_fit_more(const Rw__Request *request, const RwNode *node)
+{
+    const RwRoom *room = &node->free;
+    int64_t ranks = at_most(RW_MAX_RANKS, room->cores, request->cores_per_rank);
+    if (request->resizable == RW__REQUEST__RESIZABLE__MEMORY)
+        ranks = at_most(ranks, rw_pods_left(node, room, "cpu"),
+                        1000L * request->cores_per_rank * node->threads_per_core);
+    else
+        ranks = size_worker(request, node, room);
+    return (uint32_t)at_most(ranks, room->memory, (int64_t)request->memory_per_rank);
+}
+
 /* Not so on a node with more threads to a core than the job was planned for. */
 static bool pays_for_cores(const Rw__Pods *pods, const RwNode *node)
 {

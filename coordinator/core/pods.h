@@ -11,6 +11,10 @@ bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster);
 uint32_t rw_pods_fit(const Rw__Request *request, const RwNode *node, RwRoom room);
 RwRoom rw_pods_take(const Rw__Request *request, const RwNode *node, uint32_t ranks);
 
+/* How many more ranks a worker of no fixed size could take, where it already is. One that is
+ * resized in memory asks for more CPU alone. */
+uint32_t rw_pods_fit_more(const Rw__Request *request, const RwNode *node);
+
 /* The ranks of its smallest size that would have no room even if none of our jobs ran. */
 uint32_t rw_pods_lacking(const RwJob *job, const RwCluster *cluster);
 /* Whether it is a job of pods that no other job's end would let start. */

@@ -115,7 +115,7 @@ static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
         record->exit_code = outcome->exit_code;
     }
     if (record->offer != NULL)
-        abandon_resize(record, "the job ended first", time);
+        abandon_resize(record, RW_ENDED_FIRST, time);
     record->state = rw_outcome_state(outcome);
     rw_set_string(&record->reason, outcome->reason);
     record->cancelling = false;

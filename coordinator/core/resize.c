@@ -3,14 +3,15 @@
 #include "common/error.h"
 #include "coordinator/core/fit.h"
 #include "coordinator/core/place.h"
+#include "coordinator/core/workers.h"
 
 bool rw_resize_check(const RwJob *job, GError **error)
 {
     const Rw__Job *record = job->record;
     if (record->request->resizable == RW__REQUEST__RESIZABLE__NO)
         return rw_fail(error, RW_ERROR_REFUSED, "it was not submitted as resizable");
-    if (record->request->pods != NULL)
-        return rw_fail(error, RW_ERROR_REFUSED, "a job on Kubernetes keeps its size");
+    if (record->request->pods != NULL && record->request->pods->ranks_per_worker > 0)
+        return rw_fail(error, RW_ERROR_REFUSED, "its workers are of a fixed size");
     if (record->state != RW__JOB__STATE__RUNNING || record->cancelling)
         return rw_fail(error, RW_ERROR_REFUSED, "it is not running");
     return record->offer == NULL || rw_fail(error, RW_ERROR_REFUSED, "it is being resized already");
@@ -89,14 +90,44 @@ static void merge_share(Rw__Allocation *allocation, const Rw__Share *added)
     RW_APPEND(allocation, shares, rw_message_copy(added));
 }
 
+static uint32_t count_room(const RwJob *job, const RwNode *node, bool own_nodes_only)
+{
+    const Rw__Request *request = rw_job_request(job);
+    const Rw__Share *share = rw_job_share_on(job, node->name);
+    if (share == NULL || share->ranks == 0)
+        return own_nodes_only || rw_workers_stay(request) ? 0
+                                                          : rw_fit_ranks(request, node, node->free);
+    return request->pods != NULL ? rw_pods_fit_more(request, node)
+                                 : rw_fit_ranks(request, node, node->free);
+}
+
+uint32_t rw_resize_fewest(const RwJob *job)
+{
+    if (!rw_workers_stay(rw_job_request(job)))
+        return 1;
+    uint32_t workers = 0;
+    RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares)
+        workers += share->ranks > 0;
+    return rw_sizes_ceiling(&job->sizes, workers);
+}
+
+uint32_t rw_resize_most(const RwJob *job, const RwCluster *cluster)
+{
+    if (!rw_workers_stay(rw_job_request(job)))
+        return UINT32_MAX;
+    uint32_t ranks = job->record->ranks;
+    RW_EACH (RwNode, node, cluster->nodes)
+        ranks += rw_node_is_open(node) ? count_room(job, node, true) : 0;
+    return ranks;
+}
+
 /* Fills `rooms` from `given`, or else from what is free, and returns their sum. */
 static uint32_t list_rooms(const RwJob *job, const RwCluster *cluster, const uint32_t *given,
                            bool own_nodes_only, uint32_t *rooms)
 {
     uint32_t total = 0;
     RW_EACH (RwNode, node, cluster->nodes) {
-        bool open = rw_node_is_open(node) && (!own_nodes_only || rw_job_share_on(job, node->name));
-        uint32_t fit = open ? rw_fit_ranks(rw_job_request(job), node, node->free) : 0;
+        uint32_t fit = rw_node_is_open(node) ? count_room(job, node, own_nodes_only) : 0;
         total += rooms[node->index] = given != NULL ? MIN(given[node->index], fit) : fit;
     }
     return total;
@@ -113,10 +144,23 @@ static bool grow(Rw__Allocation *allocation, const RwJob *job, uint32_t more,
         return rw_fail(error, RW_ERROR_REFUSED, "there is room for %u more rank%s, not for %u",
                        room, rw_plural(room), more);
 
-    rw_auto Rw__Allocation *added = rw_place(job, more, cluster, rooms);
+    rw_auto Rw__Allocation *added =
+        (rw_job_request(job)->pods != NULL ? rw_workers_place : rw_place)(job, more, cluster,
+                                                                          rooms);
     RW_EACH_FIELD (Rw__Share, share, added, shares)
         merge_share(allocation, share);
     allocation->slowdown = MAX(allocation->slowdown, added->slowdown);
+    return true;
+}
+
+static bool change(Rw__Allocation *allocation, const RwJob *job, uint32_t ranks,
+                   const RwCluster *cluster, const uint32_t *rooms, GError **error)
+{
+    if (ranks > allocation->ranks)
+        return grow(allocation, job, ranks - allocation->ranks, cluster, rooms, error);
+    if (rw_job_request(job)->pods != NULL)
+        return rw_workers_shrink(allocation, rw_job_request(job), allocation->ranks - ranks, error);
+    shrink(allocation, allocation->ranks - ranks);
     return true;
 }
 
@@ -151,14 +195,15 @@ Rw__Allocation *rw_resize_place(const RwJob *job, uint32_t ranks, const RwCluste
         !check_nodes(job, cluster, error))
         return NULL;
     rw_auto Rw__Allocation *allocation = rw_message_copy(rw_job_allocation(job));
-    if (ranks < allocation->ranks)
-        shrink(allocation, allocation->ranks - ranks);
-    else if (!grow(allocation, job, ranks - allocation->ranks, cluster, rooms, error))
+    if (!change(allocation, job, ranks, cluster, rooms, error))
         return NULL;
 
     allocation->ranks = 0;
     RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
-        recount(share, rw_job_request(job), rw_cluster_find(cluster, share->node)->machine);
+        const RwNode *node = rw_cluster_find(cluster, share->node);
+        recount(share, rw_job_request(job), node->machine);
+        if (rw_job_request(job)->pods != NULL)
+            rw_workers_recount(share, rw_job_share_on(job, share->node), rw_job_request(job), node);
         for (size_t i = 0; i < share->n_bindings; i++)
             share->bindings[i]->rank = allocation->ranks + i;
         allocation->ranks += share->ranks;

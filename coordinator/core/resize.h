@@ -11,3 +11,7 @@ bool rw_resize_check(const RwJob *job, GError **error);
 /* `rooms` gives, by node, how many more ranks may go there. With NULL, as many as fit now. */
 Rw__Allocation *rw_resize_place(const RwJob *job, uint32_t ranks, const RwCluster *cluster,
                                 const uint32_t *rooms, GError **error);
+
+/* The bounds on a job whose pods stay where they are. For any other, 1 and UINT32_MAX. */
+uint32_t rw_resize_fewest(const RwJob *job);
+uint32_t rw_resize_most(const RwJob *job, const RwCluster *cluster);

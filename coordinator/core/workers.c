@@ -1,5 +1,6 @@
 #include "coordinator/core/workers.h"
 
+#include "common/error.h"
 #include "coordinator/core/place.h"
 
 static Rw__Share *share_on(Rw__Allocation *allocation, const RwNode *node)
@@ -158,4 +159,60 @@ Rw__Allocation *rw_workers_place(const RwJob *job, uint32_t ranks, const RwClust
         list_resources(share, request, node);
     }
     return allocation;
+}
+
+/* Pods that stay are kept even. Otherwise the last goes first, which frees whole nodes. */
+static Rw__Share *choose_donor(const Rw__Allocation *allocation, bool stay)
+{
+    Rw__Share *donor = NULL;
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares)
+        if (stay ? share->ranks >= (donor != NULL ? donor->ranks : 2) : share->ranks > 0)
+            donor = share;
+    return donor;
+}
+
+bool rw_workers_shrink(Rw__Allocation *allocation, const Rw__Request *request, uint32_t surplus,
+                       GError **error)
+{
+    for (; surplus > 0; surplus--) {
+        Rw__Share *donor = choose_donor(allocation, rw_workers_stay(request));
+        if (donor == NULL)
+            return rw_fail(error, RW_ERROR_REFUSED, "in memory, each of its workers keeps a rank");
+        donor->n_bindings = --donor->ranks;
+        rw_message_free(donor->bindings[donor->ranks]);
+    }
+    size_t kept = 0;
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        if (share->ranks > 0 || share->launcher)
+            allocation->shares[kept++] = share;
+        else
+            rw_message_free(share);
+    }
+    allocation->n_shares = kept;
+    return true;
+}
+
+static Rw__Resource *resource_in(Rw__Share *share, const char *name)
+{
+    RW_EACH_FIELD (Rw__Resource, resource, share, resources)
+        if (g_str_equal(resource->name, name))
+            return resource;
+    Rw__Resource *resource = RW_NEW(resource);
+    rw_set_string(&resource->name, name);
+    RW_APPEND(share, resources, resource);
+    return resource;
+}
+
+/* By the difference, since the share may hold the launcher's too. */
+void rw_workers_recount(Rw__Share *share, const Rw__Share *before, const Rw__Request *request,
+                        const RwNode *node)
+{
+    if (before == NULL) /* rw_workers_place has counted it */
+        return;
+    RW_EACH_FIELD (Rw__Resource, each, request->pods->worker, resources) {
+        int64_t had = before->ranks > 0 ? rw_pods_request(each, request, node, before->ranks) : 0;
+        int64_t has = share->ranks > 0 ? rw_pods_request(each, request, node, share->ranks) : 0;
+        if (has != had && (!rw_workers_stay(request) || g_str_equal(each->name, "cpu")))
+            resource_in(share, each->name)->amount += has - had;
+    }
 }

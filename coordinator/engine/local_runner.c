@@ -4,12 +4,12 @@
 #include "common/command.h"
 #include "common/error.h"
 #include "common/home.h"
+#include "common/resize.h"
 #include "coordinator/core/recording.h"
 #include "coordinator/engine/runner.h"
 
 enum {
-    CHUNK_BYTES = 1 << 20,
-    DEFAULT_DEADLINE_SECONDS = 60,
+    CHUNK_BYTES = 1 << 20
 };
 
 typedef struct {
@@ -34,7 +34,7 @@ static Rw__Task__Offer offer_of(const Rw__Job *record)
     offer.ranks = record->offer->ranks;
     offer.share = record->offer->shares[0];
     offer.time_limit = record->offer->time_limit;
-    offer.deadline_seconds = record->request->resize_deadline ?: DEFAULT_DEADLINE_SECONDS;
+    offer.deadline_seconds = rw_resize_deadline(record->request);
     return offer;
 }
 

@@ -29,6 +29,12 @@ static void follow(RwWork *work, RwInterest **interest, const Rw__Pods__Kind *ki
     json_decref(rules.pods);
 }
 
+void rw_attempt_follow_workers(RwWork *work, const RwShape *shape)
+{
+    follow(work, &work->workers, rw_job_request(work->job)->pods->worker,
+           rw_shape_worker_rules(shape));
+}
+
 /* A key is "ID/DIGEST/TIME": an MPIJob makes a new job when it is changed or resumed. */
 static char *start_of_key(const RwWork *work, const Rw__Request *request)
 {

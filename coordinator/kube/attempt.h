@@ -11,6 +11,9 @@ bool rw_attempt_queue(RwWork *work, const RwShape *shape, const Rw__Request *opt
 void rw_attempt_adopt(RwWork *work, const RwShape *shape, const Rw__Request *options,
                       const GPtrArray *pods);
 
+/* Has nodes say what room they have for more workers of a job that did not wait here. */
+void rw_attempt_follow_workers(RwWork *work, const RwShape *shape);
+
 /* A sentence if the namespace's quotas have no room for the waiting job, else NULL. */
 char *rw_attempt_check_quota(RwWork *work, const RwShape *shape);
 /* Keeps the waiting job from starting, or with NULL lets it. */

@@ -1,6 +1,7 @@
 #include "coordinator/kube/binding.h"
 
 #include "common/file.h"
+#include "common/steward.h"
 #include "coordinator/kube/pod.h"
 
 #define VOLUME "rankwise"
@@ -83,11 +84,17 @@ static char *describe_topology(const RwPodPlan *plan)
     return g_string_free(text, FALSE);
 }
 
-static void annotate(json_t *pod, const RwPodPlan *plan)
+void rw_binding_format_map(const RwPodPlan *plan, char ending, GString *text)
+{
+    RW_EACH_FIELD (Rw__Binding, binding, plan, bindings)
+        g_string_append_printf(text, "%u %s %s%c", binding->rank, binding->cpus, binding->mems,
+                               ending);
+}
+
+void rw_binding_annotate(json_t *pod, const RwPodPlan *plan)
 {
     g_autoptr(GString) map = g_string_new(NULL);
-    RW_EACH_FIELD (Rw__Binding, binding, plan, bindings)
-        g_string_append_printf(map, "%u %s %s\n", binding->rank, binding->cpus, binding->mems);
+    rw_binding_format_map(plan, '\n', map);
     g_autofree char *topology = plan->n_bindings > 0 ? describe_topology(plan) : NULL;
     json_t *annotations = rw_json_object_in(rw_json_object_in(pod, "metadata"), "annotations");
     json_object_set_new(annotations, MAP_ANNOTATION, json_string(map->str));
@@ -110,16 +117,17 @@ static json_t *make_volume(const RwJobBinding *job)
     json_t *programs =
         json_pack("{ss s[{ssss}{ssss}]}", "name", RW_TEXT_AT(job->shim, "metadata", "name"),
                   "items", "key", "shim", "path", "shim", "key", "shim", "path", "ssh");
-    json_t *plan = json_pack("{s[ooo]}", "items", annotation_file("map", MAP_ANNOTATION),
-                             annotation_file("topology", TOPOLOGY_ANNOTATION),
-                             annotation_file("addresses", RW_ADDRESSES_ANNOTATION));
+    json_t *plan = json_pack(
+        "{s[oooo]}", "items", annotation_file(RW_STEWARD_FILE, RW_OFFER_ANNOTATION),
+        annotation_file("map", MAP_ANNOTATION), annotation_file("topology", TOPOLOGY_ANNOTATION),
+        annotation_file("addresses", RW_ADDRESSES_ANNOTATION));
     return json_pack("{ss s{si s[{so}{so}]}}", "name", VOLUME, "projected", "defaultMode", 0555,
                      "sources", "configMap", programs, "downwardAPI", plan);
 }
 
 void rw_binding_add_to_worker(json_t *pod, const RwJobBinding *job, const RwPodPlan *plan)
 {
-    annotate(pod, plan);
+    rw_binding_annotate(pod, plan);
     append(RW_AT(pod, "spec"), "volumes", make_volume(job));
     append(rw_pod_main(pod), "volumeMounts",
            json_pack("{ss ss sb}", "name", VOLUME, "mountPath", FOLDER, "readOnly", true));
@@ -192,6 +200,13 @@ void rw_binding_add_to_launcher(json_t *pod, const RwJobBinding *job, const RwPo
         offer_field(pod, "HWLOC_SYNTHETIC", annotation_source(TOPOLOGY_ANNOTATION));
     if (job->start_seconds > 0)
         hold_back(pod, job);
+}
+
+void rw_binding_add_steward(json_t *pod)
+{
+    json_t *command = RW_AT(rw_pod_main(pod), "command");
+    json_array_insert_new(command, 0, json_string("steward"));
+    json_array_insert_new(command, 0, json_string(SHIM));
 }
 
 char *rw_binding_host_suffix(const RwJobBinding *job, const RwPodPlan *plan)

@@ -8,6 +8,8 @@
 /* On a launcher's pod, once they are known: a line "POD ADDRESS" for each worker. With it the job
  * starts where cluster DNS is missing, or slow, or has cached that a name does not exist. */
 #define RW_ADDRESSES_ANNOTATION "rankwise.io/addresses"
+/* On a pod with a steward. */
+#define RW_OFFER_ANNOTATION "rankwise.io/offer"
 
 /* The shim, as an immutable ConfigMap named after its content. It must exist in a job's namespace
  * before the job's pods start. Jobs share it, so it has no namespace or owner set. */
@@ -32,6 +34,13 @@ typedef struct {
  * alone. A launcher that is no worker has an empty plan. */
 void rw_binding_add_to_worker(json_t *pod, const RwJobBinding *job, const RwPodPlan *plan);
 void rw_binding_add_to_launcher(json_t *pod, const RwJobBinding *job, const RwPodPlan *plan);
+
+/* For a worker that has had the above, and whose container has a command. */
+void rw_binding_add_steward(json_t *pod);
+/* Only the annotations. */
+void rw_binding_annotate(json_t *pod, const RwPodPlan *plan);
+/* Appends the lines of the shim's map. */
+void rw_binding_format_map(const RwPodPlan *plan, char ending, GString *text);
 
 /* What follows "HOST:SLOTS" on the pod's lines of the host file. Often empty. */
 char *rw_binding_host_suffix(const RwJobBinding *job, const RwPodPlan *plan);

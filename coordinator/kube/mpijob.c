@@ -99,7 +99,7 @@ static void advance(RwVisit *visit)
     if (work->desk->recovering && !rw_work_holds_cores(work) && work->spec->fault == NULL)
         rw_mpijob_adopt(visit);
     work->leaving |= suspended && rw_work_holds_cores(work);
-    if (rw_mpijob_judge(visit) || (is_inherited(visit) && !suspended))
+    if (rw_mpijob_resize(visit) || rw_mpijob_judge(visit) || (is_inherited(visit) && !suspended))
         return;
     if (work->spec->fault == NULL) {
         rw_status_accept(visit->mpijob, suspended);
@@ -160,7 +160,8 @@ static bool visit_mpijob(RwVisit *visit, json_t *mpijob)
 
     g_autoptr(json_t) copy = visit->mpijob = copy_for_status(mpijob);
     read_spec(work, mpijob);
-    visit->render = (RwRender){work->spec, desk->shim, desk->settings->domain};
+    visit->render = (RwRender){work->spec, desk->shim, desk->settings->domain,
+                               .has_saved = rw_status_has_restarted(mpijob)};
     if (rw_status_ending(mpijob) != NULL) {
         rw_mpijob_wind_down(visit);
         return false;

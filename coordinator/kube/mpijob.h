@@ -21,6 +21,8 @@ typedef struct {
 
 /* mpijob_wait.c: until it has cores. */
 void rw_mpijob_adopt(RwVisit *visit);
+/* For a job that may grow, and was running when the coordinator started. */
+void rw_mpijob_follow_workers(RwVisit *visit);
 void rw_mpijob_wait(RwVisit *visit);
 void rw_mpijob_suspend(RwVisit *visit);
 
@@ -28,6 +30,9 @@ void rw_mpijob_suspend(RwVisit *visit);
 void rw_mpijob_run(RwVisit *visit);
 /* The Service, ConfigMap and Secret. Returns whether they are as they should be. */
 bool rw_mpijob_keep_supports(RwVisit *visit);
+
+/* mpijob_resize.c. Returns true while the job is between two launchers, and must be left alone. */
+bool rw_mpijob_resize(RwVisit *visit);
 
 /* mpijob_end.c */
 /* Puts the job's end into its status, if that has come. */

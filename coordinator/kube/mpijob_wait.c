@@ -36,6 +36,14 @@ void rw_mpijob_adopt(RwVisit *visit)
     json_decref(shape.per_slots);
 }
 
+void rw_mpijob_follow_workers(RwVisit *visit)
+{
+    g_autoptr(json_t) pods = render_each_role(&visit->render);
+    RwShape shape = shape_of(visit->work->spec, pods);
+    rw_attempt_follow_workers(visit->work, &shape);
+    json_decref(shape.per_slots);
+}
+
 static void slim_containers(json_t *containers)
 {
     RW_EACH_JSON (container, containers) {

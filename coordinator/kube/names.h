@@ -30,6 +30,9 @@
 #define RW_NOTE_FIRST_RANK RW_PREFIX "first-rank"
 #define RW_NOTE_ALLOCATION RW_PREFIX "allocation"
 
+/* An MPIJob's condition, from when it has saved for a resize until it runs again. */
+#define RW_RESTARTING "Restarting"
+
 #define RW_NAME_OF(object) RW_TEXT_AT(object, "metadata", "name")
 #define RW_SPACE_OF(object) RW_TEXT_AT(object, "metadata", "namespace")
 #define RW_UID_OF(object) RW_TEXT_AT(object, "metadata", "uid")

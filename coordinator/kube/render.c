@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "coordinator/core/workers.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/wiring.h"
 
@@ -141,11 +142,7 @@ json_t *rw_render_config_map(const RwRender *render, const GPtrArray *pods)
 
 static int64_t count_threads(const RwRender *render, const RwSeat *seat)
 {
-    if (seat->ranks == 0)
-        return MAX(render->spec->request->cores_per_rank, 1);
-    g_autofree char *list = rw_seat_cpus(seat);
-    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(list, NULL);
-    return hwloc_bitmap_weight(cpus);
+    return seat->ranks > 0 ? rw_seat_threads(seat) : MAX(render->spec->request->cores_per_rank, 1);
 }
 
 /* The template describes `slots` ranks. */
@@ -237,6 +234,8 @@ json_t *rw_render_worker(const RwRender *render, uint32_t index)
     take_seat(pod, render, seat, true);
     rw_wire_worker(pod, spec, ranks_of(render, seat));
     rw_binding_add_to_worker(pod, &binding, &plan);
+    if (index == 0 && rw_spec_has_steward(spec))
+        rw_binding_add_steward(pod);
     return pod;
 }
 
@@ -253,6 +252,8 @@ json_t *rw_render_launcher_pod(const RwRender *render)
     take_seat(pod, render, &seat, spec->launcher_is_worker);
     rw_wire_launcher(pod, spec, seat.ranks, render->job != NULL ? render->job->record->ranks : 0);
     rw_binding_add_to_launcher(pod, &binding, &plan);
+    if (rw_spec_has_steward(spec))
+        rw_wire_for_resizing(pod, spec, render->has_saved);
     return pod;
 }
 
@@ -267,4 +268,45 @@ json_t *rw_render_launcher(const RwRender *render)
     for (size_t i = 0; i < G_N_ELEMENTS(policies); i++)
         json_object_set(fields, policies[i], RW_AT(render->spec->run_policy, policies[i]));
     return make_object(render->spec, "-launcher", json_pack("{so}", "spec", fields));
+}
+
+static void add_new_places(GString *text, const RwRender *render)
+{
+    g_autoptr(GArray) seats = rw_seats_in(render->job, render->job->record->offer);
+    for (guint i = 0; i < seats->len; i++) {
+        RwPodPlan plan = rw_seat_plan(&g_array_index(seats, RwSeat, i), render->cluster);
+        rw_binding_format_map(&plan, ';', text);
+    }
+    g_string_append(text, ";\n"); /* a word that is never empty */
+    for (guint i = 0; i < seats->len; i++) {
+        g_autofree char *name = rw_render_worker_name(render->spec, i);
+        add_host(text, render, name);
+        g_string_append_printf(text, " %u\n", g_array_index(seats, RwSeat, i).ranks);
+    }
+}
+
+char *rw_render_offer(const RwRender *render, uint64_t id, double deadline)
+{
+    const Rw__Job *record = render->job->record;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" G_GUINT64_FORMAT " %u %.0f\n", id, record->offer->ranks,
+                    ceil(deadline));
+    if (rw_workers_stay(record->request))
+        add_new_places(text, render);
+    return g_string_free(text, FALSE);
+}
+
+json_t *rw_render_new_notes(const RwRender *render, const json_t *pod)
+{
+    RwSeat seat = rw_pod_is_launcher(pod) ? rw_seat_of_launcher(render->job)
+                                          : rw_seat_of_pod(render->job, pod);
+    if (seat.share == NULL || rw_cluster_find(render->cluster, seat.share->node) == NULL)
+        return NULL;
+    g_autoptr(json_t) patch = json_object();
+    RwPodPlan plan = rw_seat_plan(&seat, render->cluster);
+    rw_seat_note(&seat, render->job, patch);
+    rw_binding_annotate(patch, &plan);
+    bool same =
+        g_str_equal(RW_NOTE_OF(patch, RW_NOTE_ALLOCATION), RW_NOTE_OF(pod, RW_NOTE_ALLOCATION));
+    return same ? NULL : g_steal_pointer(&patch);
 }

@@ -12,6 +12,7 @@ typedef struct {
     const RwJob *job;
     const GArray *seats;
     const RwCluster *cluster;
+    bool has_saved; /* for a resize by restart */
 } RwRender;
 
 /* Worker pods, which the launcher is not among. */
@@ -32,3 +33,9 @@ json_t *rw_render_worker(const RwRender *render, uint32_t index);
 json_t *rw_render_launcher_pod(const RwRender *render);
 /* A batch Job, which is suspended unless the job is placed. */
 json_t *rw_render_launcher(const RwRender *render);
+
+/* These two need the job and the cluster, but not the seats. */
+/* The job's open offer, as common/steward.h describes it. */
+char *rw_render_offer(const RwRender *render, uint64_t id, double deadline);
+/* A patch that brings the plan on a pod up to date after a resize, or NULL if it is. */
+json_t *rw_render_new_notes(const RwRender *render, const json_t *pod);

@@ -1,6 +1,7 @@
 #include "coordinator/kube/seats.h"
 
 #include "common/options.h"
+#include "coordinator/core/workers.h"
 
 static RwSeat seat_at(const RwJob *job, const Rw__Share *share, size_t index)
 {
@@ -10,8 +11,13 @@ static RwSeat seat_at(const RwJob *job, const Rw__Share *share, size_t index)
 
 GArray *rw_seats_list(const RwJob *job)
 {
+    return rw_seats_in(job, rw_record_allocation(job->record));
+}
+
+GArray *rw_seats_in(const RwJob *job, const Rw__Allocation *allocation)
+{
     GArray *seats = g_array_new(FALSE, FALSE, sizeof(RwSeat));
-    RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
         for (size_t index = 0; index < share->n_bindings;) {
             RwSeat seat = seat_at(job, share, index);
             g_array_append_val(seats, seat);
@@ -23,19 +29,34 @@ GArray *rw_seats_list(const RwJob *job)
 
 RwSeat rw_seat_of_launcher(const RwJob *job)
 {
-    RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares)
+    RW_EACH_FIELD (Rw__Share, share, rw_record_allocation(job->record), shares)
         if (share->launcher)
             return (RwSeat){share};
     return (RwSeat){0};
 }
 
+/* Pods that stay are widened before a grow. Others keep their cores until they are replaced. */
+static const Rw__Share *share_of_pod(const RwJob *job, const json_t *pod)
+{
+    const Rw__Allocation *allocation = rw_workers_stay(rw_job_request(job))
+                                           ? rw_job_allocation(job)
+                                           : rw_record_allocation(job->record);
+    for (size_t i = 0; allocation != NULL && i < allocation->n_shares; i++)
+        if (g_str_equal(allocation->shares[i]->node, rw_pod_node(pod)))
+            return allocation->shares[i];
+    return NULL;
+}
+
 /* Users can edit annotations, so a pod only chooses among the seats that its job really has. */
 RwSeat rw_seat_of_pod(const RwJob *job, const json_t *pod)
 {
-    const Rw__Share *share = rw_job_share_on(job, rw_pod_node(pod));
+    const Rw__Share *share = share_of_pod(job, pod);
     guint64 rank;
-    if (share == NULL || share->ranks == 0 ||
-        !g_ascii_string_to_unsigned(RW_NOTE_OF(pod, RW_NOTE_FIRST_RANK), 10,
+    if (share == NULL || share->ranks == 0 || *RW_NOTE_OF(pod, RW_NOTE_FIRST_RANK) == '\0')
+        return (RwSeat){0};
+    if (rw_job_request(job)->pods->ranks_per_worker == 0) /* a resize may have renumbered it */
+        return seat_at(job, share, 0);
+    if (!g_ascii_string_to_unsigned(RW_NOTE_OF(pod, RW_NOTE_FIRST_RANK), 10,
                                     share->bindings[0]->rank,
                                     share->bindings[0]->rank + share->ranks - 1, &rank, NULL))
         return (RwSeat){0};
@@ -62,6 +83,13 @@ char *rw_seat_cpus(const RwSeat *seat)
 char *rw_seat_mems(const RwSeat *seat)
 {
     return unite(seat, offsetof(Rw__Binding, mems));
+}
+
+int64_t rw_seat_threads(const RwSeat *seat)
+{
+    g_autofree char *list = rw_seat_cpus(seat);
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(list, NULL);
+    return hwloc_bitmap_weight(cpus);
 }
 
 RwPodPlan rw_seat_plan(const RwSeat *seat, const RwCluster *cluster)
@@ -107,20 +135,25 @@ static void mark_against_eviction(json_t *pod)
             rw_object_mark(pod, "annotations", marks[i][0], marks[i][1]);
 }
 
+void rw_seat_note(const RwSeat *seat, const RwJob *job, json_t *pod)
+{
+    g_autofree char *part = encode_part(rw_record_allocation(job->record), seat->share);
+    rw_object_mark(pod, "annotations", RW_NOTE_ALLOCATION, part);
+    if (seat->ranks > 0) {
+        g_autofree char *rank = g_strdup_printf("%u", seat->bindings[0]->rank);
+        rw_object_mark(pod, "annotations", RW_NOTE_FIRST_RANK, rank);
+    }
+}
+
 void rw_seat_assign(const RwSeat *seat, const RwJob *job, json_t *pod)
 {
     rw_object_mark(pod, "annotations", RW_NOTE_JOB_ID, job->record->id);
     mark_against_eviction(pod);
     if (seat->share == NULL)
         return;
-    g_autofree char *part = encode_part(rw_job_allocation(job), seat->share);
-    rw_object_mark(pod, "annotations", RW_NOTE_ALLOCATION, part);
-    if (seat->ranks > 0) {
-        g_autofree char *rank = g_strdup_printf("%u", seat->bindings[0]->rank);
-        rw_object_mark(pod, "annotations", RW_NOTE_FIRST_RANK, rank);
-    } else if (rw_pod_terms(pod, "podAffinity") != NULL) {
+    rw_seat_note(seat, job, pod);
+    if (seat->ranks == 0 && rw_pod_terms(pod, "podAffinity") != NULL)
         return; /* a launcher that must follow its workers */
-    }
     rw_object_mark(pod, "annotations", RW_NOTE_NODE, seat->share->node);
     rw_pod_require_node(pod, seat->share->node);
 }

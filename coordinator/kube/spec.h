@@ -37,6 +37,16 @@ static inline bool rw_spec_seats_launcher(const RwSpec *spec)
     return spec->worker == NULL || spec->launcher_is_worker;
 }
 
+/* Whether the first worker can have a steward, which a resize needs. */
+static inline bool rw_spec_has_steward(const RwSpec *spec)
+{
+    const json_t *main = rw_pod_main(RW_AT(spec->worker, "template"));
+    return spec->request->resizable != RW__REQUEST__RESIZABLE__NO &&
+           !rw_spec_seats_launcher(spec) &&
+           (json_array_size(RW_AT(main, "command")) > 0 ||
+            json_array_size(RW_AT(main, "args")) == 0);
+}
+
 /* For a job that we size: what `slots` ranks need of all but CPU. `side` is as in amounts.h. */
 json_t *rw_spec_amounts_per_slots(const RwSpec *spec, const char *side);
 

@@ -55,6 +55,8 @@ void rw_status_accept(json_t *mpijob, bool suspended)
 
 void rw_status_set_running(json_t *mpijob)
 {
+    if (rw_object_condition(mpijob, RW_RESTARTING, true) != NULL)
+        announce(mpijob, RW_RESTARTING, false, "MPIJobResized", "has started again");
     announce(mpijob, "Running", true, "MPIJobRunning", "is running");
 }
 
@@ -103,4 +105,9 @@ json_t *rw_status_ending(const json_t *object)
     return rw_object_condition(object, "Succeeded", true)
                ?: rw_object_condition(object, "Complete", true)
                       ?: rw_object_condition(object, "Failed", true);
+}
+
+bool rw_status_has_restarted(const json_t *mpijob)
+{
+    return rw_json_find(RW_AT(mpijob, "status", "conditions"), "type", RW_RESTARTING) != NULL;
 }

@@ -15,3 +15,5 @@ void rw_status_count(json_t *mpijob, const GPtrArray *pods, const json_t *launch
 
 /* The condition that ended an MPIJob or a batch Job, or NULL. */
 json_t *rw_status_ending(const json_t *object);
+/* Whether the job has ever saved for a resize. */
+bool rw_status_has_restarted(const json_t *mpijob);

@@ -174,10 +174,18 @@ static bool forgive(RwInterest *interest, double now)
     return json_object_size(interest->shunned) < before;
 }
 
-/* Only waiting jobs read what nodes welcome. */
+static bool any_may_grow(const RwCluster *cluster)
+{
+    RW_EACH (RwJob, job, cluster->holders)
+        if (rw_job_request(job)->resizable != RW__REQUEST__RESIZABLE__NO)
+            return true;
+    return false;
+}
+
+/* Only jobs that wait or may grow read what nodes welcome. */
 static bool flush_interests(RwStock *stock, double now)
 {
-    if (!rw_core_has_queue(stock->core))
+    if (!rw_core_has_queue(stock->core) && !any_may_grow(stock->cluster))
         return false;
     g_autoptr(GPtrArray) stale = g_ptr_array_new();
     g_autoptr(GList) all = g_hash_table_get_values(stock->interests);

@@ -1,5 +1,7 @@
 #include "coordinator/kube/wiring.h"
 
+#include "common/handshake.h"
+#include "common/steward.h"
 #include "coordinator/kube/amounts.h"
 
 #define ROOT_SSH "/root/.ssh"
@@ -106,4 +108,20 @@ void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t 
                     "items", "key", "hostfile", "path", "hostfile", "mode", 0444, "key",
                     "discover_hosts.sh", "path", "discover_hosts.sh", "mode", 0555));
     mount_shm(pod, spec, ranks);
+}
+
+void rw_wire_for_resizing(json_t *pod, const RwSpec *spec, bool has_saved)
+{
+    offer_variable(pod, RW_HANDSHAKE_VARIABLE, RW_STEWARD_FOLDER);
+    offer_variable(pod, RW_STEWARD_PREFIX RW_HANDSHAKE_VARIABLE, RW_STEWARD_FOLDER);
+    if (has_saved) {
+        offer_variable(pod, RW_RESIZED_VARIABLE, "1");
+        offer_variable(pod, RW_STEWARD_PREFIX RW_RESIZED_VARIABLE, "1");
+    }
+    if (spec->request->resizable != RW__REQUEST__RESIZABLE__MEMORY)
+        return;
+    /* Old and new ranks share cores, and the shim binds them. */
+    offer_variable(pod, "OMPI_MCA_rmaps_base_oversubscribe", "1");
+    offer_variable(pod, "OMPI_MCA_hwloc_base_binding_policy", "none");
+    offer_variable(pod, "OMPI_MCA_mpi_yield_when_idle", "1");
 }

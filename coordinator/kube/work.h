@@ -30,6 +30,15 @@ typedef struct {
     char *message;
 } RwRemark;
 
+/* What is known of a resize that is under way. Times are as for rw_work_has_waited. */
+typedef struct {
+    uint64_t id;
+    bool reading; /* the steward's log */
+    double read_time, start_time, settle_time, silent_time;
+    char state[16]; /* as the steward last told it */
+    double pause;
+} RwResizing;
+
 typedef struct {
     RwDesk *desk;
     char *id;
@@ -60,6 +69,7 @@ typedef struct {
     json_t *ended_launcher; /* kept in case its time to live is very short */
     json_t *last_words;     /* how its launcher's container last ended */
     double launcher_time;   /* since when its Job has had no pod */
+    RwResizing resizing;
 } RwWork;
 
 /* NULL if the ID is not one. */

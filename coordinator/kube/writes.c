@@ -1,6 +1,7 @@
 #include "coordinator/kube/writes.h"
 
 #include "common/error.h"
+#include "coordinator/kube/amounts.h"
 
 enum {
     /* A write that failed or changed nothing has no effect to wait for. */
@@ -135,6 +136,15 @@ void rw_work_create(RwWork *work, const RwKubeKind *kind, const json_t *object)
 void rw_work_patch(RwWork *work, const RwKubeKind *kind, const json_t *object, const json_t *patch)
 {
     write_watched(work, kind, object, RW_KUBE_MERGE_PATCH, "", patch);
+}
+
+void rw_work_resize_pod(RwWork *work, const json_t *pod, int64_t cpu)
+{
+    g_autoptr(json_t) amount = json_pack("{so}", "cpu", rw_amount_format("cpu", cpu));
+    g_autoptr(json_t) patch = json_pack("{s{s[{ss s{sO sO}}]}}", "spec", "containers", "name",
+                                        RW_TEXT_AT(rw_pod_main(pod), "name"), "resources",
+                                        "requests", amount, "limits", amount);
+    write_watched(work, RW_PODS, pod, RW_KUBE_STRATEGIC_PATCH, "/resize", patch);
 }
 
 void rw_work_delete(RwWork *work, const RwKubeKind *kind, const json_t *object)

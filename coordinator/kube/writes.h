@@ -13,6 +13,8 @@ void rw_writes_notice(RwDesk *desk, RwMirrorKind kind, const json_t *object);
 bool rw_work_is_writing(const RwWork *work, const RwKubeKind *kind, const char *name);
 void rw_work_create(RwWork *work, const RwKubeKind *kind, const json_t *object);
 void rw_work_patch(RwWork *work, const RwKubeKind *kind, const json_t *object, const json_t *patch);
+/* Sets the CPU request and limit of its main container, in thousandths, without a restart. */
+void rw_work_resize_pod(RwWork *work, const json_t *pod, int64_t cpu);
 void rw_work_delete(RwWork *work, const RwKubeKind *kind, const json_t *object);
 /* Of a changed copy of the MPIJob. */
 void rw_work_write_status(RwWork *work, json_t *mpijob);

@@ -114,6 +114,7 @@ rules:
   - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
   - {apiGroups: [""], resources: [services, secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}

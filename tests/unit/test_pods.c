@@ -1,4 +1,5 @@
 /* The core's decisions for jobs of pods. */
+#include "coordinator/core/pods.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/seats.h"
 #include "tests/unit/support/pods.h"
@@ -101,6 +102,59 @@ static void test_the_launcher_sits_where_it_costs_no_rank(void)
     g_assert_cmpstr(rw_seat_of_launcher(job).share->node, ==, "n2");
     g_assert_cmpuint(rw_job_share_on(job, "n1")->ranks, ==, 4);
     g_assert_cmpuint(rw_job_share_on(job, "n2")->ranks, ==, 3);
+}
+
+static RwJob *start_resizable(RwCore *core, const char *options)
+{
+    test_offer(core, "{'gpu':4}");
+    RwJob *job = submit_sized(core, options, "'gpu':1", "'cpu':'500m'");
+    test_schedule(core, 1);
+    rw_core_hold(core, job, true, 1);
+    return job;
+}
+
+static bool resize(RwCore *core, RwJob *job, uint32_t ranks)
+{
+    bool offered = rw_core_offer_resize(core, job, ranks, NULL, "test", 2, NULL);
+    rw_core_confirm_resize(core, job, 0, 2);
+    return offered;
+}
+
+static int64_t left_of(RwCore *core, const char *resource)
+{
+    int64_t left = 0;
+    RW_EACH (RwNode, node, rw_core_cluster(core)->nodes)
+        left += rw_pods_left(node, &node->free, resource);
+    return left;
+}
+
+static void test_a_restart_gives_up_whole_workers(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 2);
+    RwJob *job = start_resizable(core, "ranks=1..7 resizable=restart");
+    static const uint32_t sizes[] = {1, 7, 2, 6};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        g_assert_true(resize(core, job, sizes[i]));
+        g_autoptr(GArray) seats = rw_seats_list(job);
+        g_assert_cmpint(left_of(core, "cpu"), ==, 7500 - 1000 * (int)sizes[i]);
+        g_assert_cmpint(left_of(core, "gpu"), ==, 8 - (int)sizes[i]);
+        g_assert_cmpint(left_of(core, "pods"), ==, 220 - 1 - (int)seats->len);
+        g_assert_nonnull(rw_seat_of_launcher(job).share);
+    }
+}
+
+static void test_workers_that_stay_change_only_their_cpus(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 2);
+    RwJob *job = start_resizable(core, "ranks=1..6 resizable=memory");
+    g_assert_cmpuint(job->record->ranks, ==, 6);
+    g_assert_false(resize(core, job, 1));
+    g_assert_true(resize(core, job, 2));
+    g_assert_cmpuint(rw_job_share_on(job, "n1")->ranks, ==, 1);
+    g_assert_cmpint(left_of(core, "cpu"), ==, 5500);
+    g_assert_cmpint(left_of(core, "gpu"), ==, 2);
+    g_assert_true(resize(core, job, 6));
+    g_assert_cmpint(left_of(core, "cpu"), ==, 1500);
 }
 
 static void test_devices_are_waited_for_and_reserved(void)
@@ -247,6 +301,8 @@ int main(int argc, char **argv)
     g_test_add_func("/pods/whole-workers", test_a_worker_is_never_split);
     g_test_add_func("/pods/launcher-needs-room", test_the_launcher_needs_room_too);
     g_test_add_func("/pods/launcher-seat", test_the_launcher_sits_where_it_costs_no_rank);
+    g_test_add_func("/pods/resize-by-restart", test_a_restart_gives_up_whole_workers);
+    g_test_add_func("/pods/resize-in-memory", test_workers_that_stay_change_only_their_cpus);
     g_test_add_func("/pods/devices", test_devices_are_waited_for_and_reserved);
     g_test_add_func("/pods/sharing", test_sharing_workers_spread_and_need_no_free_core);
     g_test_add_func("/pods/stuck", test_jobs_that_cannot_start_block_nobody);

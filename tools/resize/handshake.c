@@ -4,12 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/handshake.h"
 
-/* Opened once, since the program may change its environment. -1 outside rankwise. */
+/* Only rank 0 need have it. */
 static int folder(void)
 {
     static int fd = -2;
@@ -20,19 +19,49 @@ static int folder(void)
 
 bool rankwise_handshake_is_open(void)
 {
-    return folder() >= 0;
+    return getenv(RW_HANDSHAKE_VARIABLE) != NULL;
 }
 
-/* Returns the length, which is 0 if the file is missing. */
+/* Returns the length, which is 0 if the file is missing or too long. */
 static size_t read_file(const char *name, char *text, size_t size)
 {
     int fd = openat(folder(), name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;
-    ssize_t length = read(fd, text, size - 1);
+    size_t length = (size_t)read(fd, text, size);
     close(fd);
-    text[MAX(length, 0)] = '\0';
-    return (size_t)MAX(length, 0);
+    length = length < size ? length : 0;
+    text[length] = '\0';
+    return length;
+}
+
+static bool read_hosts(RankwiseOffer *offer)
+{
+    static char text[1 << 17];
+    char *at = text;
+    read_file(RW_HANDSHAKE_ACCEPTED, text, sizeof text);
+    int total = offer->ranks[0] = (int)strtol(at, &at, 10), count = 0;
+    offer->hosts[0] = NULL;
+    for (; *at == '\n' && strchr(at, ' ') != NULL && count < RANKWISE_MOST_HOSTS; count++) {
+        at++;
+        offer->hosts[count] = strsep(&at, " ");
+        total -= offer->ranks[count] = (int)strtol(at, &at, 10);
+    }
+    offer->n_hosts = count ?: 1;
+    return count > 0 ? total == 0 : total > 0;
+}
+
+static bool read_command(RankwiseOffer *offer)
+{
+    static char text[1 << 17];
+    size_t length = read_file(RW_HANDSHAKE_COMMAND, text, sizeof text), count = 0;
+    for (char *word = text; word < text + length; word += strlen(word) + 1) {
+        if (count + 1 == RANKWISE_MOST_WORDS)
+            return false;
+        offer->words[count++] = word;
+    }
+    offer->words[count] = NULL;
+    return count > 0;
 }
 
 /* Reads the offer only once it is ours, when no other can take its place. */
@@ -41,16 +70,7 @@ bool rankwise_handshake_accept(RankwiseOffer *offer)
     if (faccessat(folder(), RW_HANDSHAKE_COMMAND, F_OK, 0) < 0 ||
         renameat(folder(), RW_HANDSHAKE_OFFER, folder(), RW_HANDSHAKE_ACCEPTED) < 0)
         return false;
-    char ranks[16] = "";
-    read_file(RW_HANDSHAKE_ACCEPTED, ranks, sizeof ranks);
-    offer->ranks = (int)strtol(ranks, NULL, 10);
-
-    size_t length = read_file(RW_HANDSHAKE_COMMAND, offer->text, sizeof offer->text), count = 0;
-    for (char *word = offer->text; word < offer->text + length; word += strlen(word) + 1)
-        if (count + 1 < sizeof offer->words / sizeof *offer->words)
-            offer->words[count++] = word;
-    offer->words[count] = NULL;
-    if (offer->ranks > 0 && count > 0)
+    if (read_hosts(offer) && read_command(offer))
         return true;
     rankwise_handshake_conclude(false);
     return false;

@@ -3,10 +3,16 @@
 #pragma once
 #include <stdbool.h>
 
+enum {
+    RANKWISE_MOST_HOSTS = 1024,
+    RANKWISE_MOST_WORDS = 1024,
+};
+
 typedef struct {
-    int ranks;
-    char text[32768];
-    char *words[64]; /* the command, ended by NULL */
+    int n_hosts;
+    const char *hosts[RANKWISE_MOST_HOSTS]; /* NULL where mpirun is to choose */
+    int ranks[RANKWISE_MOST_HOSTS];
+    char *words[RANKWISE_MOST_WORDS]; /* the command, ended by NULL */
 } RankwiseOffer;
 
 /* Whether the job runs under rankwise as a resizable one. */

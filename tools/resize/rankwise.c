@@ -61,6 +61,25 @@ static int look(double progress, RankwiseOffer *offer)
     return each * most < SECONDS_PER_LOOK ? most : MAX((int)(SECONDS_PER_LOOK / each), 1);
 }
 
+/* Host by host, so that each rank lands where it was planned. Only rank 0 has the offer. */
+static void spawn(RankwiseOffer *offer)
+{
+    char *programs[RANKWISE_MOST_HOSTS], **arguments[RANKWISE_MOST_HOSTS];
+    MPI_Info hints[RANKWISE_MOST_HOSTS];
+    for (int i = 0; i < offer->n_hosts; i++) {
+        programs[i] = offer->words[0];
+        arguments[i] = offer->words + 1;
+        MPI_Info_create(&hints[i]);
+        if (offer->hosts[i] != NULL)
+            MPI_Info_set(hints[i], "host", offer->hosts[i]);
+    }
+    fflush(NULL); /* so that our output comes before theirs */
+    MPI_Comm_spawn_multiple(offer->n_hosts, programs, arguments, offer->ranks, hints, 0,
+                            MPI_COMM_WORLD, &state.bridge, MPI_ERRCODES_IGNORE);
+    for (int i = 0; i < offer->n_hosts; i++)
+        MPI_Info_free(&hints[i]);
+}
+
 bool rankwise_resizing(double progress)
 {
     static RankwiseOffer offer;
@@ -76,9 +95,7 @@ bool rankwise_resizing(double progress)
     state.calls = 0;
     if (state.calls_per_look > 0)
         return false;
-    fflush(NULL); /* so that our output comes before theirs */
-    MPI_Comm_spawn(offer.words[0], offer.words + 1, offer.ranks, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
-                   &state.bridge, MPI_ERRCODES_IGNORE);
+    spawn(&offer);
     return true;
 }
 

@@ -28,6 +28,16 @@ enum {
 /* launch SECONDS HOSTFILE [PROGRAM...]: waits until every host confirms, then runs the program. */
 int rw_shim_launch(const char *folder, char **words);
 
+/* steward PROGRAM...: runs the program, beside a steward as in common/steward.h. */
+int rw_shim_steward(const char *folder, char **words);
+/* Tells the steward how rank 0 was started. */
+void rw_steward_note_program(char **words);
+
+/* moved MAP DIRECTORY PROGRAM...: as `rank`, for one that is spawned by a resize. MAP is the whole
+ * job's, with semicolons between its lines. */
+#define RW_SHIM_MOVED "moved"
+int rw_shim_moved(const char *folder, char **words);
+
 /* Under the name ssh: runs the image's own ssh, with addresses in place of the pods' names. */
 int rw_shim_ssh(const char *folder, char **words);
 

@@ -26,13 +26,17 @@ static void parse_list(char **at, RwMask *mask)
 
 RwMap rw_map_read(const char *path)
 {
-    char *text = rw_slurp(path, NULL);
+    return rw_map_parse(rw_slurp(path, NULL));
+}
+
+RwMap rw_map_parse(char *text)
+{
     size_t lines = 1;
     for (const char *at = text; *at != '\0'; at++)
-        lines += *at == '\n';
+        lines += *at == '\n' || *at == ';';
 
     RwMap map = {rw_allocate(lines, sizeof(RwSlot))};
-    for (char *at = strtok(text, "\n"); at != NULL; at = strtok(NULL, "\n")) {
+    for (char *at = strtok(text, "\n;"); at != NULL; at = strtok(NULL, "\n;")) {
         RwSlot *slot = &map.slots[map.count++];
         slot->rank = strtoul(at, &at, 10);
         parse_list(&at, &slot->cpus);

@@ -20,6 +20,8 @@ typedef struct {
 } RwMap;
 
 RwMap rw_map_read(const char *path);
+/* Changes the text, whose lines may also end in semicolons. */
+RwMap rw_map_parse(char *text);
 /* The union of `count` slots. */
 RwSlot rw_slots_merge(const RwSlot *slots, size_t count);
 

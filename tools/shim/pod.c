@@ -6,11 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/handshake.h"
+#include "common/steward.h"
 #include "tools/shim/commands.h"
 #include "tools/shim/map.h"
 
 enum {
-    CPUSET_SECONDS = 3
+    CPUSET_SECONDS = 3,
+    WIDENING_SECONDS = 30,
 };
 
 static RwMap read_map(const char *folder)
@@ -61,19 +64,69 @@ static RwSlot choose_slot(RwMap map)
     return rw_slots_merge(map.slots + index * width, width);
 }
 
+_Noreturn static void become(char **words)
+{
+    unsetenv("HWLOC_SYNTHETIC");
+    execvp(words[0], words);
+    if (errno == ENOENT) /* mpirun looks in the working directory too */
+        execv(words[0], words);
+    rw_die("execute", words[0]);
+}
+
+static void prepare_for_resizing(char **words)
+{
+    const char *handshake = getenv(RW_STEWARD_PREFIX RW_HANDSHAKE_VARIABLE);
+    if (handshake == NULL)
+        return;
+    setenv(RW_HANDSHAKE_VARIABLE, handshake, true);
+    if (getenv(RW_STEWARD_PREFIX RW_RESIZED_VARIABLE) != NULL)
+        setenv(RW_RESIZED_VARIABLE, "1", true);
+    if (number_in("OMPI_COMM_WORLD_RANK", "PMI_RANK") == 0)
+        rw_steward_note_program(words);
+}
+
 int rw_shim_rank(const char *folder, char **words)
 {
+    if (strcmp(words[0], rw_format("%s/shim", folder)) == 0) /* it has a map of its own */
+        become(words);
     RwMap map = read_map(folder);
     if (map.count > 0) {
         await_cpuset(map); /* on older kernels a later change would undo the binding */
         RwSlot slot = choose_slot(map);
         rw_slot_bind(&slot);
     }
-    unsetenv("HWLOC_SYNTHETIC");
-    execvp(words[0], words);
-    if (errno == ENOENT) /* mpirun looks in the working directory too */
-        execv(words[0], words);
-    rw_die("execute", words[0]);
+    prepare_for_resizing(words);
+    become(words);
+}
+
+static bool cpuset_covers(const RwSlot *slot)
+{
+    RwMask given = rw_mask_of_cpuset();
+    CPU_AND_S(sizeof given, given.bits, given.bits, slot->cpus.bits);
+    return memcmp(&given, &slot->cpus, sizeof given) == 0;
+}
+
+/* Where the agent is away, a rank that shares the pod's old cores is better than a lost job. */
+static void bind_when_possible(const RwSlot *slot)
+{
+    RwPatience patience = rw_patience(WIDENING_SECONDS);
+    while (!cpuset_covers(slot))
+        if (!rw_patience_pause(&patience, 0.002))
+            return;
+    rw_slot_bind(slot);
+}
+
+int rw_shim_moved(const char *folder __attribute__((unused)), char **words)
+{
+    RwMap map = rw_map_parse(words[0]);
+    for (size_t i = 0; i < map.count; i++)
+        if (map.slots[i].rank == number_in("OMPI_COMM_WORLD_RANK", "PMI_RANK"))
+            bind_when_possible(&map.slots[i]);
+    if (chdir(words[1]) < 0)
+        perror(words[1]);
+    setenv(RW_HANDSHAKE_VARIABLE, RW_STEWARD_FOLDER, true);
+    setenv(RW_RESIZED_VARIABLE, "1", true);
+    become(words + 2);
 }
 
 /* For a pod in the shared pool. Where hwloc cannot find the cpuset, it would have ranks bound to

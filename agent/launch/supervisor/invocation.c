@@ -178,7 +178,7 @@ static void set_for_size(RwInvocation *invocation, const Rw__Task *task)
     g_autofree char *topology = absolute_sized(task, RW_TASK_TOPOLOGY);
     set_number(invocation, "RANKWISE_RANKS", task->ranks);
     if (task->generation > 0)
-        set(invocation, "RANKWISE_RESIZED", "1");
+        set(invocation, RW_RESIZED_VARIABLE, "1");
     /* Or mpirun would count, and bind to, the whole machine. */
     set(invocation, "HWLOC_XMLFILE", topology);
 }
@@ -200,7 +200,7 @@ static void set_for_resizing(RwInvocation *invocation, const Rw__Task *task)
 static void forget_submitter(RwInvocation *invocation)
 {
     invocation->environment = g_environ_unsetenv(invocation->environment, RW_HANDSHAKE_VARIABLE);
-    invocation->environment = g_environ_unsetenv(invocation->environment, "RANKWISE_RESIZED");
+    invocation->environment = g_environ_unsetenv(invocation->environment, RW_RESIZED_VARIABLE);
 }
 
 static void make_environment(RwInvocation *invocation, const Rw__Task *task)

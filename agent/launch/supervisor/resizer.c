@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/handshake.h"
+#include "common/resize.h"
 #include "common/units.h"
 
 enum {
@@ -107,11 +108,11 @@ static gboolean watch(gpointer data)
     if (time_of(resizer, RW_HANDSHAKE_MOVED) > 0) {
         rw_resizer_complete(resizer);
     } else if (time_of(resizer, RW_HANDSHAKE_FAILED) > 0) {
-        answer(resizer, 0, "its old and new ranks disagreed on what there was to move");
+        answer(resizer, 0, RW_DISAGREED);
     } else if (waited > resizer->deadline_seconds) {
         take_away(resizer, RW_HANDSHAKE_OFFER);
-        g_autofree char *refusal = g_strdup_printf(
-            "it did not answer within %s", rw_duration_text(resizer->deadline_seconds).text);
+        g_autofree char *refusal =
+            g_strdup_printf(RW_NO_ANSWER, rw_duration_text(resizer->deadline_seconds).text);
         if (time_of(resizer, RW_HANDSHAKE_ACCEPTED) == 0)
             answer(resizer, 0, refusal);
     }

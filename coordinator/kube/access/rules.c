@@ -24,12 +24,13 @@ static const char OPEN[] = " ListJobs GetUsage ";
 static const char CLOSED[] = " SubmitJob SubmitBatch RerunJobs Stop ";
 
 static const Rule RULES[] = {
-    {" GetJob WaitJob ListJobEvents ReadLog CancelJob HoldJob ReleaseJob ", JOB, "get", MPIJOBS},
+    {" GetJob WaitJob ListJobEvents ReadLog CancelJob HoldJob ReleaseJob ResizeJob ", JOB, "get",
+     MPIJOBS},
     {" ReadLog ", JOB, "get", "", "pods", "log"},
     {" CancelJob ", JOB, "delete", MPIJOBS},
     {" CancelBatch ", JOB, "deletecollection", MPIJOBS},
-    {" HoldJob ReleaseJob ", JOB, "patch", MPIJOBS},
     {" GetStatus ListNodes PlanJob Watch GetHistory ListApps ", CLUSTER, "get", OURS, "capacity"},
+    {" HoldJob ReleaseJob ResizeJob ", JOB, "patch", MPIJOBS},
     {" DrainNode ResumeNode ", CLUSTER, "patch", "", "nodes"},
 };
 
