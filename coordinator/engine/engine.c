@@ -81,6 +81,11 @@ void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data)
     g_array_append_vals(engine->observers, &(Observer){observer, data}, 1);
 }
 
+void rw_engine_observe_first(RwEngine *engine, const RwObserver *observer, void *data)
+{
+    g_array_prepend_vals(engine->observers, &(Observer){observer, data}, 1);
+}
+
 void rw_engine_unobserve(RwEngine *engine, void *data)
 {
     for (guint i = engine->observers->len; i-- > 0;)

@@ -25,6 +25,8 @@ RwHistory *rw_engine_history(const RwEngine *engine);
 double rw_engine_turn_seconds(const RwEngine *engine);
 
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data);
+/* For one whose state the others read. */
+void rw_engine_observe_first(RwEngine *engine, const RwObserver *observer, void *data);
 void rw_engine_unobserve(RwEngine *engine, void *data);
 
 /* Call after any change to the core. The turn comes from the main loop. */

@@ -137,7 +137,7 @@ RwView *rw_view_new(RwEngine *engine)
     g_autoptr(GPtrArray) unfinished = rw_core_list(core_of(view));
     RW_EACH (RwJob, job, unfinished)
         g_hash_table_add(view->dirty, g_strdup(job->record->id));
-    rw_engine_observe(engine, &observer, view);
+    rw_engine_observe_first(engine, &observer, view);
     return view;
 }
 
