@@ -107,8 +107,8 @@ static inline int64_t rw_job_held_cores(const RwJob *job)
 static inline bool rw_job_is_resizable(const RwJob *job)
 {
     const Rw__Request *request = rw_job_request(job);
-    return request->resizable != RW__REQUEST__RESIZABLE__NO && request->pods == NULL &&
-           job->sizes.min < job->sizes.max;
+    return request->resizable != RW__REQUEST__RESIZABLE__NO && job->sizes.min < job->sizes.max &&
+           (request->pods == NULL || request->pods->ranks_per_worker == 0);
 }
 
 /* For a queued job: whether it takes the cores of the moment, counting on a resize to follow. */

@@ -157,6 +157,27 @@ static void test_workers_that_stay_change_only_their_cpus(void)
     g_assert_cmpint(left_of(core, "cpu"), ==, 1500);
 }
 
+static void test_the_scheduler_makes_room_and_takes_it_back(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 2);
+    test_offer(core, "{}");
+    RwJob *job = submit_sized(core, "ranks=1..8 time=10h resizable=memory", "", "");
+    test_schedule(core, 1);
+    g_assert_cmpuint(job->record->ranks, ==, 8);
+
+    RwJob *waiting = submit_sized(core, "ranks=4 time=10m", "", "");
+    test_schedule(core, 100);
+    g_assert_nonnull(job->record->offer);
+    rw_core_confirm_resize(core, job, 1, 101);
+    test_schedule(core, 101);
+    g_assert_cmpint(waiting->record->state, ==, RW__JOB__STATE__RUNNING);
+
+    test_finish(core, waiting, 600);
+    test_schedule(core, 600);
+    rw_core_confirm_resize(core, job, 1, 601);
+    g_assert_cmpuint(job->record->ranks, ==, 8);
+}
+
 static void test_devices_are_waited_for_and_reserved(void)
 {
     g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 1);
@@ -303,6 +324,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pods/launcher-seat", test_the_launcher_sits_where_it_costs_no_rank);
     g_test_add_func("/pods/resize-by-restart", test_a_restart_gives_up_whole_workers);
     g_test_add_func("/pods/resize-in-memory", test_workers_that_stay_change_only_their_cpus);
+    g_test_add_func("/pods/resize-unasked", test_the_scheduler_makes_room_and_takes_it_back);
     g_test_add_func("/pods/devices", test_devices_are_waited_for_and_reserved);
     g_test_add_func("/pods/sharing", test_sharing_workers_spread_and_need_no_free_core);
     g_test_add_func("/pods/stuck", test_jobs_that_cannot_start_block_nobody);

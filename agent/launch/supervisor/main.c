@@ -325,7 +325,8 @@ static void drain_to_terminal(Supervisor *self)
 int main(int argc, char **argv)
 {
     static const RwReaperHandler handler = {on_interrupted, on_emptied};
-    static Supervisor self = {.terminal = -1, .streams = {-1, -1, -1}};
+    static Supervisor self;
+    self = (Supervisor){.terminal = -1, .streams = {-1, -1, -1}};
     self.task =
         argc == 2 ? rw_folder_read(argv[1], RW_TASK_FILE, &rw__task__descriptor, NULL) : NULL;
     if (self.task == NULL || self.task->command == NULL) {
