@@ -4,18 +4,14 @@
 
 #include "coordinator/core/division.h"
 #include "coordinator/core/fit.h"
+#include "coordinator/core/readiness.h"
 #include "coordinator/core/resize.h"
 
-/* A job works for this many pauses' time after it starts or is resized, and before it ends. */
-static const double REST = 1.01;
-/* After a refusal. It doubles with each further one. */
-static const double BACK_OFF_SECONDS = 60;
-/* Waiting jobs count on a shrink for this long. */
-static const double PATIENCE_SECONDS = 60;
+/* After cores were idle, but none where the job could use them. */
+static const double NO_GROWTH_SECONDS = 600;
 
 enum {
-    MOST_ENTRANTS = 256,
-    MOST_DOUBLINGS = 8,
+    MOST_ENTRANTS = 256
 };
 
 struct RwElastic {
@@ -29,41 +25,6 @@ struct RwElastic {
     double longest_pause;
     int64_t coming; /* the cores of shrinks that are under way */
 };
-
-static double rested_at(const RwJob *job)
-{
-    const Rw__Job *record = job->record;
-    size_t refusals = 0, count = record->n_resizes;
-    while (refusals < MIN(count, MOST_DOUBLINGS) &&
-           *record->resizes[count - 1 - refusals]->refusal != '\0')
-        refusals++;
-    double since = count > 0 ? record->resizes[count - 1]->end_time : record->start_time;
-    double rest = refusals > 0 ? ldexp(BACK_OFF_SECONDS, (int)refusals - 1) : 0;
-    return since + MAX(rest, REST * rw_job_pause(job));
-}
-
-static bool is_ours_to_resize(const RwJob *job)
-{
-    return !job->record->size_held && rw_resize_check(job, NULL);
-}
-
-double rw_elastic_next_chance(const GPtrArray *resizable, double now)
-{
-    double next = INFINITY;
-    RW_EACH (RwJob, job, resizable)
-        if (is_ours_to_resize(job) && rested_at(job) > now)
-            next = MIN(next, rested_at(job));
-    return next;
-}
-
-static int64_t cores_coming_from(const RwJob *job, double now)
-{
-    const Rw__Job *record = job->record;
-    if (record->offer == NULL ||
-        now > record->resizes[record->n_resizes - 1]->offer_time + PATIENCE_SECONDS)
-        return 0;
-    return rw_job_held_cores(job) - rw_job_cores(job, record->offer->ranks);
-}
 
 static bool is_in_batch(const RwJob *job)
 {
@@ -108,7 +69,7 @@ static void list_rooms(RwElastic *elastic)
         add_room_from(elastic, job, slack_of(job));
     for (guint i = 0; elastic->coming > 0 && i < elastic->pass->resizable->len; i++) {
         const RwJob *job = elastic->pass->resizable->pdata[i];
-        add_room_from(elastic, job, cores_coming_from(job, elastic->pass->now));
+        add_room_from(elastic, job, rw_readiness_cores_coming(job, elastic->pass->now));
     }
     RW_EACH (RwNode, node, nodes) {
         rw_room_add(&elastic->rooms[node->index], node->free, 1);
@@ -120,9 +81,8 @@ static void survey(RwElastic *elastic)
 {
     double now = elastic->pass->now;
     RW_EACH (RwJob, job, elastic->pass->resizable) {
-        elastic->coming += cores_coming_from(job, now);
-        if (is_ours_to_resize(job) && rested_at(job) <= now &&
-            job->expected_end - now > REST * rw_job_pause(job)) {
+        elastic->coming += rw_readiness_cores_coming(job, now);
+        if (rw_readiness_may_resize(job, now)) {
             g_ptr_array_add(elastic->pliant, job);
             elastic->slack += slack_of(job);
         }
@@ -132,12 +92,12 @@ static void survey(RwElastic *elastic)
 }
 
 /* With up to `cores` more than it has. An owner with a limit keeps that for its waiting jobs. */
-static uint32_t most_with(const RwJob *job, int64_t cores)
+static uint32_t most_with(const RwElastic *elastic, const RwJob *job, int64_t cores)
 {
     const RwOwner *owner = job->owner;
-    bool saves =
-        job->record->ranks > 0 && owner->max_cores < INT64_MAX && !g_sequence_is_empty(owner->line);
-    int64_t more = saves ? 0 : MIN(cores, rw_owner_allowance(owner)) / rw_job_cores(job, 1);
+    bool saves = owner->max_cores < INT64_MAX && !g_sequence_is_empty(owner->line);
+    bool stays = job->record->ranks > 0 && (saves || elastic->pass->now < job->no_growth_until);
+    int64_t more = stays ? 0 : MIN(cores, rw_owner_allowance(owner)) / rw_job_cores(job, 1);
     return rw_sizes_floor(&job->sizes, (uint32_t)MIN(job->record->ranks + more, job->sizes.max));
 }
 
@@ -167,7 +127,7 @@ static uint32_t wanted_size(const RwElastic *elastic, const RwJob *job, int64_t 
 {
     int64_t cores = MIN(job->ticket.cores + spare, rw_owner_allowance(job->owner));
     if (rw_job_starts_elastic(job))
-        return most_with(job, cores);
+        return most_with(elastic, job, cores);
     if (job->ticket.batch != NULL)
         return job->share;
     const RwPace *best = job->rungs;
@@ -247,7 +207,7 @@ static void offer_shrinks(RwElastic *elastic, const GArray *claimants, const cha
         if (claimant->ranks >= job->record->ranks)
             continue;
         elastic->actions->resize(job, claimant->ranks, NULL, reason, elastic->actions->data);
-        elastic->coming += cores_coming_from(job, elastic->pass->now);
+        elastic->coming += rw_readiness_cores_coming(job, elastic->pass->now);
         elastic->slack -= slack_of(job);
         g_ptr_array_remove(elastic->pliant, job);
     }
@@ -271,7 +231,7 @@ static void share_out(RwElastic *elastic, int64_t spare, bool all_admitted)
     guint newcomers = claimants->len;
     RW_EACH (RwJob, job, elastic->pliant)
         add_claimant(claimants, job, fewest_to_keep(job),
-                     all_admitted && !is_in_batch(job) ? most_with(job, spare)
+                     all_admitted && !is_in_batch(job) ? most_with(elastic, job, spare)
                                                        : job->record->ranks);
     divide(elastic, claimants, spare);
 
@@ -390,6 +350,8 @@ static void offer_growth(const RwElastic *elastic, RwJob *job, uint32_t ranks, R
     rw_outlook_remove(outlook, job);
     elastic->actions->resize(job, ranks, rooms, "cores were idle", elastic->actions->data);
     rw_outlook_add(outlook, job);
+    if (job->record->offer == NULL)
+        job->no_growth_until = elastic->pass->now + NO_GROWTH_SECONDS;
 }
 
 static bool ends_before_its_batch(const RwElastic *elastic, const RwJob *job)
@@ -408,7 +370,8 @@ void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook)
         return;
     g_autoptr(GArray) claimants = claimants_new();
     RW_EACH (RwJob, job, elastic->pliant) {
-        uint32_t most = MIN(most_with(job, idle), rw_resize_most(job, elastic->pass->cluster));
+        uint32_t most =
+            MIN(most_with(elastic, job, idle), rw_resize_most(job, elastic->pass->cluster));
         if (!ends_before_its_batch(elastic, job))
             add_claimant(claimants, job, job->record->ranks,
                          most_beside_reservation(job, most, outlook, elastic->pass->now));

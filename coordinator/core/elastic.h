@@ -24,6 +24,3 @@ double rw_elastic_longest_pause(const RwElastic *elastic);
 bool rw_elastic_make_way(RwElastic *elastic, const RwJob *job, const RwOutlook *outlook);
 
 void rw_elastic_grow(RwElastic *elastic, RwOutlook *outlook);
-
-/* When the next of the jobs that must rest may be resized again; INFINITY if none must. */
-double rw_elastic_next_chance(const GPtrArray *resizable, double now);

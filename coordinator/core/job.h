@@ -65,6 +65,7 @@ typedef struct RwJob {
     RwMilestone first_progress; /* the first since its size last changed; likewise */
     RwMilestone reckoned;       /* by its run times, when its size last changed; likewise */
     RwPaces paces;
+    double no_growth_until;
 
     char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
     uint32_t yielded;       /* how often it has let a better neighbour go first */

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "common/error.h"
-#include "coordinator/core/elastic.h"
 #include "coordinator/core/explain.h"
 #include "coordinator/core/forecast.h"
 #include "coordinator/core/place/account.h"
+#include "coordinator/core/readiness.h"
 
 enum {
     /* What one pass may spend on bringing curves up to date. */
@@ -236,7 +236,7 @@ void rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions)
 
 double rw_policy_next_chance(const RwPolicy *policy, double now)
 {
-    return rw_elastic_next_chance(policy->resizable, now);
+    return rw_readiness_next_chance(policy->resizable, now);
 }
 
 void rw_policy_forecast(RwPolicy *policy, double now)
