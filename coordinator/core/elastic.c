@@ -50,11 +50,14 @@ static RwRoom part_of(RwRoom room, double part)
     return room;
 }
 
+/* In whole ranks on each node, rounded up: half a rank's room on two nodes would fit nothing. */
 static void add_room_from(RwElastic *elastic, const RwJob *job, int64_t cores)
 {
-    double part = (double)cores / (double)rw_job_held_cores(job);
+    int64_t held = rw_job_held_cores(job);
     RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
         const RwNode *node = rw_cluster_find(elastic->pass->cluster, share->node);
+        int64_t ranks = (cores * share->ranks + held - 1) / held;
+        double part = (double)ranks / MAX(share->ranks, 1);
         if (node != NULL)
             rw_room_add(&elastic->rooms[node->index], part_of(rw_room_of(node, share), part), 1);
     }

@@ -161,11 +161,11 @@ static void test_the_scheduler_makes_room_and_takes_it_back(void)
 {
     g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 2);
     test_offer(core, "{}");
-    RwJob *job = submit_sized(core, "ranks=1..8 time=10h resizable=memory", "", "");
+    RwJob *job = submit_sized(core, "ranks=7..8 time=10h resizable=memory", "", "");
     test_schedule(core, 1);
     g_assert_cmpuint(job->record->ranks, ==, 8);
 
-    RwJob *waiting = submit_sized(core, "ranks=4 time=10m", "", "");
+    RwJob *waiting = submit_fixed(core, 1, 1, "'cpu':1", "");
     test_schedule(core, 100);
     g_assert_nonnull(job->record->offer);
     rw_core_confirm_resize(core, job, 1, 101);
