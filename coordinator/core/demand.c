@@ -9,7 +9,7 @@ static const double PER_USUAL_JOB = 0.2;
 static const double FOR_A_BUSY_CLUSTER = 5.6;
 static const double PER_OWNERS_JOB = 0.45;
 static const double FOR_BREADTH = 0.18;
-/* A run that is much longer than this outlasts the present queue, and meets the usual one. */
+/* A run that is much longer than this outlasts a lull, and meets the usual queue. */
 static const double PRESENT_SECONDS = 15000;
 static const double PER_USUALLY_QUEUED_JOB = 5;
 static const double FOR_A_LONG_RUN = 12;
@@ -100,7 +100,7 @@ double rw_price_cost(const RwPrice *price, int64_t cores, double wait, double se
     double scarcity = exp(SCARCITY * (used * used - 0.5));
     if (wait == 0 && price->rivals.reserved)
         scarcity *= BESIDE_A_RESERVATION;
-    double present = PRESENT_SECONDS / (seconds + PRESENT_SECONDS);
-    double base = present * price->base + (1 - present) * price->lasting;
+    double later = seconds / (seconds + PRESENT_SECONDS);
+    double base = price->base + later * MAX(price->lasting - price->base, 0);
     return price->wait_weight * wait + seconds * (1 + base * scarcity * share);
 }

@@ -28,7 +28,7 @@ typedef struct {
     double base, wait_weight;
     double cores; /* of the cluster */
     RwRivals rivals;
-    double lasting; /* what `base` tends to over a long run */
+    double lasting; /* what `base` rises to over a long run */
 } RwPrice;
 
 /* For no job in particular, on a cluster that is full. */
