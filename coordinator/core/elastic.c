@@ -53,7 +53,7 @@ static RwRoom part_of(RwRoom room, double part)
 /* In whole ranks on each node, rounded up: half a rank's room on two nodes would fit nothing. */
 static void add_room_from(RwElastic *elastic, const RwJob *job, int64_t cores)
 {
-    int64_t held = rw_job_held_cores(job);
+    int64_t held = rw_job_cores(job, rw_job_allocation(job)->ranks);
     RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares) {
         const RwNode *node = rw_cluster_find(elastic->pass->cluster, share->node);
         int64_t ranks = (cores * share->ranks + held - 1) / held;
