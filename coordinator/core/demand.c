@@ -87,6 +87,9 @@ RwPrice rw_demand_price(const RwDemand *demand, const RwJob *job, RwRivals rival
     RwPrice price = rw_demand_general_price(demand, rivals.queued, cores);
     price.wait_weight = wait_weight(job, now);
     price.rivals = rivals;
+    /* Those that run already cannot be held up, so the last in line is as good as alone. */
+    if (rivals.queued == 0 && demand->usual_jobs < QUIET_JOBS)
+        price.base = price.lasting = 0;
     /* Jobs come in bursts, and some owners' more than others'. */
     if (price.base > 0)
         price.base += PER_OWNERS_JOB * (job->owner->jobs + job->owner->usual_jobs);

@@ -47,6 +47,20 @@ static void test_a_lone_job_gets_the_cores_it_can_use(void)
     g_assert_cmpuint(start(core, "ranks=1..2 app=flat", NOW + 6)->record->ranks, ==, 1);
 }
 
+static void test_the_last_in_line_waits_a_moment_for_its_fastest_size(void)
+{
+    g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
+    teach(core, "short", 1, 1, 0);
+    teach(core, "long", 1, 6.7, 0);
+    teach(core, "long", 2, 4, 0);
+    RwJob *first = start(core, "ranks=1 app=short", NOW);
+    RwJob *last = test_submit(core, "ranks=1..2 app=long", NOW);
+    test_schedule(core, NOW);
+    finish(core, first, NOW + 1);
+    test_schedule(core, NOW + 1);
+    g_assert_cmpuint(last->record->ranks, ==, 2);
+}
+
 static uint32_t size_on_four_cores(int crowded, const char *options)
 {
     g_autoptr(RwCore) core = test_core_new("core:4 pu:1", 1);
@@ -252,6 +266,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/policy/lone", test_a_lone_job_gets_the_cores_it_can_use);
+    g_test_add_func("/policy/last", test_the_last_in_line_waits_a_moment_for_its_fastest_size);
     g_test_add_func("/policy/crowded", test_ranks_are_spared_cores_that_others_keep_busy);
     g_test_add_func("/policy/mixed", test_a_queue_runs_shortest_first_at_efficient_sizes);
     g_test_add_func("/policy/stretch", test_a_shrunk_job_has_its_limit_stretched);
