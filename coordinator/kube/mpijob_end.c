@@ -145,12 +145,18 @@ static void clean_up(RwVisit *visit)
     }
 }
 
-/* The kubelet gives times to the second. */
+/* Until the cores are free, since the seconds that pods take to stop favour many small jobs at
+ * once. A much longer gap means that we were not watching. */
 static double run_seconds_of(const RwWork *work, const json_t *end)
 {
+    enum {
+        LONGEST_STOP_SECONDS = 60
+    };
     double started = rw_json_to_time(RW_AT(end, "startedAt"));
-    return started > 0 ? MAX(rw_json_to_time(RW_AT(end, "finishedAt")) - started, 0.5)
-                       : rw_now() - (work->job->record->start_time ?: rw_now());
+    if (started <= 0)
+        return rw_now() - (work->job->record->start_time ?: rw_now());
+    double freed = MIN(rw_now(), rw_json_to_time(RW_AT(end, "finishedAt")) + LONGEST_STOP_SECONDS);
+    return MAX(freed - started, 0.5); /* the kubelet gives times to the second */
 }
 
 static void end_in_core(RwVisit *visit)
