@@ -12,7 +12,10 @@ import uuid
 from pathlib import Path
 from urllib.parse import urlencode
 
+import pytest
+
 from support.paths import BIN, ROOT
+from support.programs import require_micromamba
 from support.rankwise import PATIENCE
 
 TESTBED = ROOT / "tests/kubernetes/testbed/testbed.sh"
@@ -120,6 +123,7 @@ class Cluster(Objects):
 
     def __init__(self, **testbed_settings):
         super().__init__(self, None)
+        require_micromamba()
         tools = run(TESTBED, "tools").stdout.strip()
         self.env = {**os.environ, **testbed_settings}
         self.env["PATH"] = f"{BIN}:{tools}:{self.env['PATH']}"
@@ -134,6 +138,8 @@ class Cluster(Objects):
         assert self.proxy.stdout.readline(), "kubectl proxy did not start"
 
     def start_testbed(self):
+        if os.geteuid() != 0 or not Path("/sys/fs/cgroup/cpuset").is_dir():
+            pytest.skip("the test bed needs root and cgroup v1; docs/test-bed.md has another way")
         self.ours = self.testbed("is-up", status=None).returncode != 0
         self.testbed("up")
         self.env["KUBECONFIG"] = self.testbed("kubeconfig").stdout.strip()

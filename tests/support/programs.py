@@ -1,15 +1,24 @@
 """Other people's programs that tests drive rankwise with, kept in .cache."""
 
 import functools
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from support.paths import ROOT
+
+
+def require_micromamba():
+    if shutil.which("micromamba") is None:
+        pytest.skip("needs micromamba, to install programs from conda-forge")
 
 
 @functools.cache
 def grpcurl():
+    require_micromamba()
     install = [ROOT / "tools/install-conda", "grpcurl", "grpcurl"]
     return Path(subprocess.check_output(install, text=True).strip()) / "bin/grpcurl"
 
