@@ -176,13 +176,27 @@ static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at
     }
 }
 
-/* A batch is planned for the whole cluster, unless other owners wait too. */
+/* Pods may be tied to some of the nodes. */
+static int64_t cores_within_reach(const Walk *walk, const RwTurn *turn)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < turn->count && most < walk->cores; i++) {
+        const Rw__Request *request = rw_job_request(turn->jobs[i]);
+        if (request->pods == NULL)
+            return walk->cores;
+        most = MAX(most, rw_job_cores(turn->jobs[i], rw_fit_most(request, walk->pass->cluster)));
+    }
+    return most;
+}
+
+/* A batch is planned for all cores that it can reach, unless other owners wait too. */
 static void plan_batch(const Walk *walk, RwTurn *turn, uint32_t *ranks)
 {
     const RwPass *pass = walk->pass;
     const RwOwner *owner = turn->jobs[0]->owner;
     double portion = rw_queue_portion(pass->queue, owner);
     int64_t cores = MIN(owner->max_cores, (int64_t)(portion * (double)walk->cores + 0.5));
+    cores = MIN(cores, cores_within_reach(walk, turn));
     g_auto(RwSupply) supply = cores < walk->cores
                                   ? rw_supply_of_owner(pass->cluster, owner, cores, pass->now)
                                   : rw_supply_of_cluster(pass->cluster, pass->now);

@@ -104,6 +104,19 @@ static void test_the_launcher_sits_where_it_costs_no_rank(void)
     g_assert_cmpuint(rw_job_share_on(job, "n2")->ranks, ==, 3);
 }
 
+static void test_a_batch_is_sized_for_the_nodes_that_it_can_use(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 4);
+    test_offer(core, "{}");
+    rw_node_offer(rw_cluster_find(rw_core_cluster(core), "n1"), "gpu", 4000);
+    RwJob *jobs[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+        jobs[i] = submit_sized(core, "ranks=1..4 time=1h batch=survey", "'gpu':1", "");
+    test_schedule(core, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+        g_assert_cmpuint(jobs[i]->record->ranks, ==, 1);
+}
+
 static RwJob *start_resizable(RwCore *core, const char *options)
 {
     test_offer(core, "{'gpu':4}");
@@ -322,6 +335,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pods/whole-workers", test_a_worker_is_never_split);
     g_test_add_func("/pods/launcher-needs-room", test_the_launcher_needs_room_too);
     g_test_add_func("/pods/launcher-seat", test_the_launcher_sits_where_it_costs_no_rank);
+    g_test_add_func("/pods/batch", test_a_batch_is_sized_for_the_nodes_that_it_can_use);
     g_test_add_func("/pods/resize-by-restart", test_a_restart_gives_up_whole_workers);
     g_test_add_func("/pods/resize-in-memory", test_workers_that_stay_change_only_their_cpus);
     g_test_add_func("/pods/resize-unasked", test_the_scheduler_makes_room_and_takes_it_back);
