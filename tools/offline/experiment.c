@@ -67,7 +67,7 @@ bool rw_experiment_parse(RwExperiment *experiment, const RwCliCommand *command, 
         {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &experiment->schedule,
          "Write when each job ran, and at what size", "OUT.csv"},
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &experiment->html,
-         "Write a report with charts, as one experiment-contained page", "OUT.html"},
+         "Write a report with charts, as one self-contained page", "OUT.html"},
         RW_JSON_OPTION(&experiment->json),
     };
     g_autoptr(GArray) options = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
