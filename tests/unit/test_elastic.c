@@ -5,19 +5,6 @@ static const double NOW = 1e6;
 
 #define ELASTIC "ranks=2..8 prefer=4 time=10h resizable=restart"
 
-static RwJob *start(RwCore *core, const char *options, double now)
-{
-    RwJob *job = test_submit(core, options, now);
-    test_schedule(core, now);
-    return job;
-}
-
-static void finish(RwCore *core, RwJob *job, double now)
-{
-    test_finish(core, job, now);
-    test_schedule(core, now);
-}
-
 static uint32_t offered(const RwJob *job)
 {
     return job->record->offer != NULL ? job->record->offer->ranks : 0;
@@ -42,17 +29,17 @@ static void report(RwCore *core, RwJob *job, double seconds, double from)
 static void test_a_job_shrinks_for_another_and_grows_back(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     g_assert_cmpuint(elastic->record->ranks, ==, 8);
 
-    RwJob *rigid = start(core, "ranks=5 time=1h", NOW + 100);
+    RwJob *rigid = test_submit_and_schedule(core, "ranks=5 time=1h", NOW + 100);
     g_assert_cmpuint(offered(elastic), ==, 3);
     g_assert_cmpstr(elastic->record->resizes[0]->reason, ==, "to make room for job 2");
     g_assert_true(rw_job_is_in_line(rigid));
     take_up(core, elastic, 30, NOW + 130);
     g_assert_cmpuint(rigid->record->ranks, ==, 5);
 
-    finish(core, rigid, NOW + 140);
+    test_finish_and_schedule(core, rigid, NOW + 140);
     g_assert_cmpuint(offered(elastic), ==, 0);
     test_schedule(core, rw_core_next_chance(core, NOW + 140));
     g_assert_cmpuint(offered(elastic), ==, 8);
@@ -61,7 +48,8 @@ static void test_a_job_shrinks_for_another_and_grows_back(void)
 static void test_two_alike_share_evenly_and_then_stay(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *first = start(core, ELASTIC, NOW), *second = start(core, ELASTIC, NOW + 100);
+    RwJob *first = test_submit_and_schedule(core, ELASTIC, NOW),
+          *second = test_submit_and_schedule(core, ELASTIC, NOW + 100);
     take_up(core, first, 30, NOW + 130);
     for (int minute = 3; minute < 100; minute++)
         test_schedule(core, NOW + 60 * minute);
@@ -75,9 +63,9 @@ static void test_no_job_shrinks_in_vain(void)
     static const char *const too_large[] = {"ranks=7", "ranks=2 memory-per-rank=3G"};
     for (size_t i = 0; i < G_N_ELEMENTS(too_large); i++) {
         g_autoptr(RwCore) core = test_core_new("numa:1(memory=8589934592) core:9 pu:1", 1);
-        start(core, "ranks=1 memory-per-rank=4G", NOW);
-        RwJob *elastic = start(core, ELASTIC, NOW);
-        g_assert_true(rw_job_is_in_line(start(core, too_large[i], NOW + 100)));
+        test_submit_and_schedule(core, "ranks=1 memory-per-rank=4G", NOW);
+        RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
+        g_assert_true(rw_job_is_in_line(test_submit_and_schedule(core, too_large[i], NOW + 100)));
         g_assert_cmpuint(offered(elastic), ==, 0);
     }
 }
@@ -85,18 +73,18 @@ static void test_no_job_shrinks_in_vain(void)
 static void test_a_held_job_keeps_its_size(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     rw_core_hold(core, elastic, true, NOW + 1);
-    start(core, "ranks=1", NOW + 100);
+    test_submit_and_schedule(core, "ranks=1", NOW + 100);
     g_assert_cmpuint(offered(elastic), ==, 0);
 }
 
 static void test_a_job_that_refuses_is_asked_less_and_less(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     double now = NOW + 100;
-    start(core, "ranks=1", now);
+    test_submit_and_schedule(core, "ranks=1", now);
     for (int rest = 60; rest <= 240; rest *= 2) {
         g_assert_cmpuint(offered(elastic), ==, 7);
         rw_core_abandon_resize(core, elastic, "no answer", now);
@@ -110,8 +98,9 @@ static void test_a_job_near_its_end_does_not_grow(void)
 {
     for (int left = 60; left <= 600; left *= 10) {
         g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-        RwJob *blocker = start(core, "ranks=4", NOW), *elastic = start(core, ELASTIC, NOW);
-        finish(core, blocker, elastic->expected_end - left);
+        RwJob *blocker = test_submit_and_schedule(core, "ranks=4", NOW),
+              *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
+        test_finish_and_schedule(core, blocker, elastic->expected_end - left);
         g_assert_cmpuint(offered(elastic), ==, left == 60 ? 0 : 8);
     }
 }
@@ -119,7 +108,7 @@ static void test_a_job_near_its_end_does_not_grow(void)
 static void test_progress_corrects_the_expected_end(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     report(core, elastic, 500, NOW);
     g_assert_cmpfloat_with_epsilon(elastic->expected_end, NOW + 500, 1e-3);
 }
@@ -127,9 +116,9 @@ static void test_progress_corrects_the_expected_end(void)
 static void test_the_expected_end_follows_a_resize(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     double halfway = (NOW + elastic->expected_end) / 2;
-    start(core, "ranks=4", halfway);
+    test_submit_and_schedule(core, "ranks=4", halfway);
     take_up(core, elastic, 30, halfway + 30);
     g_assert_cmpfloat_with_epsilon(elastic->expected_end, halfway + 30 + 5 * 3600, 1e-3);
 }
@@ -137,20 +126,21 @@ static void test_the_expected_end_follows_a_resize(void)
 static void test_cores_that_prove_useless_are_given_back(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *first = start(core, "ranks=2", NOW), *second = start(core, "ranks=4", NOW);
-    RwJob *elastic = start(core, "ranks=2..8 resizable=memory app=bad", NOW);
+    RwJob *first = test_submit_and_schedule(core, "ranks=2", NOW),
+          *second = test_submit_and_schedule(core, "ranks=4", NOW);
+    RwJob *elastic = test_submit_and_schedule(core, "ranks=2..8 resizable=memory app=bad", NOW);
     report(core, elastic, 5000, NOW);
-    finish(core, first, NOW + 20);
+    test_finish_and_schedule(core, first, NOW + 20);
     take_up(core, elastic, 1, NOW + 21);
     g_assert_cmpuint(elastic->record->ranks, ==, 4);
 
     report(core, elastic, 6000, NOW + 21);
     g_assert_cmpuint(offered(elastic), ==, 2);
     take_up(core, elastic, 1, NOW + 32);
-    finish(core, second, NOW + 100);
+    test_finish_and_schedule(core, second, NOW + 100);
     g_assert_cmpuint(offered(elastic), ==, 0);
 
-    finish(core, elastic, NOW + 5000);
+    test_finish_and_schedule(core, elastic, NOW + 5000);
     const Rw__Profile *profile = rw_model_profile(rw_core_model(core), "bad");
     g_assert_cmpuint(profile->n_runs, ==, 2);
     g_assert_cmpuint(profile->runs[1]->ranks, ==, 4);
@@ -163,10 +153,11 @@ static void test_reserved_cores_are_lent_only_to_a_job_that_ends_in_time(void)
         g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
         g_autofree char *options =
             g_strdup_printf("ranks=2..4 prefer=2 time=%dh resizable=restart", hours);
-        start(core, "ranks=4 time=2h", NOW);
-        RwJob *brief = start(core, "ranks=2 time=5m", NOW), *elastic = start(core, options, NOW);
-        start(core, "ranks=6 time=1h", NOW);
-        finish(core, brief, NOW + 300);
+        test_submit_and_schedule(core, "ranks=4 time=2h", NOW);
+        RwJob *brief = test_submit_and_schedule(core, "ranks=2 time=5m", NOW),
+              *elastic = test_submit_and_schedule(core, options, NOW);
+        test_submit_and_schedule(core, "ranks=6 time=1h", NOW);
+        test_finish_and_schedule(core, brief, NOW + 300);
         g_assert_cmpuint(offered(elastic), ==, hours == 1 ? 4 : 0);
     }
 }
@@ -174,10 +165,10 @@ static void test_reserved_cores_are_lent_only_to_a_job_that_ends_in_time(void)
 static void test_a_job_behind_the_reservation_is_made_room_for(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:12 pu:1", 1);
-    start(core, "ranks=8 time=1h", NOW);
-    RwJob *elastic = start(core, ELASTIC, NOW);
-    RwJob *first = start(core, "ranks=8 time=1h priority=1", NOW + 100);
-    RwJob *later = start(core, "ranks=2 time=5h", NOW + 100);
+    test_submit_and_schedule(core, "ranks=8 time=1h", NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
+    RwJob *first = test_submit_and_schedule(core, "ranks=8 time=1h priority=1", NOW + 100);
+    RwJob *later = test_submit_and_schedule(core, "ranks=2 time=5h", NOW + 100);
     take_up(core, elastic, 30, NOW + 130);
     g_assert_cmpuint(later->record->ranks, ==, 2);
     g_assert_true(rw_job_is_in_line(first));
@@ -186,7 +177,7 @@ static void test_a_job_behind_the_reservation_is_made_room_for(void)
 static void test_a_plan_foresees_the_shrink(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    RwJob *elastic = start(core, ELASTIC, NOW);
+    RwJob *elastic = test_submit_and_schedule(core, ELASTIC, NOW);
     rw_auto Rw__Request *request = test_request_new(ELASTIC);
     rw_auto Rw__Plan *plan = rw_core_plan(core, "", request, NOW + 100, NULL);
     g_assert_cmpuint(plan->ranks, ==, 4);

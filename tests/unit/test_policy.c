@@ -23,28 +23,16 @@ static void teach(RwCore *core, const char *app, uint32_t ranks, double seconds,
     g_assert_true(rw_core_import(core, profile, NULL));
 }
 
-static RwJob *start(RwCore *core, const char *options, double now)
-{
-    RwJob *job = test_submit(core, options, now);
-    test_schedule(core, now);
-    return job;
-}
-
-static void finish(RwCore *core, RwJob *job, double now)
-{
-    test_finish(core, job, now);
-    test_schedule(core, now);
-}
-
 static void test_a_lone_job_gets_the_cores_it_can_use(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
     teach(core, "flat", 1, 10, 0);
     teach(core, "flat", 2, 10.5, 0);
-    RwJob *unknown = start(core, "ranks=1..2 app=new", NOW);
+    RwJob *unknown = test_submit_and_schedule(core, "ranks=1..2 app=new", NOW);
     g_assert_cmpuint(unknown->record->ranks, ==, 2);
-    finish(core, unknown, NOW + 5);
-    g_assert_cmpuint(start(core, "ranks=1..2 app=flat", NOW + 6)->record->ranks, ==, 1);
+    test_finish_and_schedule(core, unknown, NOW + 5);
+    g_assert_cmpuint(test_submit_and_schedule(core, "ranks=1..2 app=flat", NOW + 6)->record->ranks,
+                     ==, 1);
 }
 
 static void test_the_last_in_line_waits_a_moment_for_its_fastest_size(void)
@@ -53,10 +41,10 @@ static void test_the_last_in_line_waits_a_moment_for_its_fastest_size(void)
     teach(core, "short", 1, 1, 0);
     teach(core, "long", 1, 6.7, 0);
     teach(core, "long", 2, 4, 0);
-    RwJob *first = start(core, "ranks=1 app=short", NOW);
+    RwJob *first = test_submit_and_schedule(core, "ranks=1 app=short", NOW);
     RwJob *last = test_submit(core, "ranks=1..2 app=long", NOW);
     test_schedule(core, NOW);
-    finish(core, first, NOW + 1);
+    test_finish_and_schedule(core, first, NOW + 1);
     test_schedule(core, NOW + 1);
     g_assert_cmpuint(last->record->ranks, ==, 2);
 }
@@ -73,7 +61,7 @@ static uint32_t size_on_four_cores(int crowded, const char *options)
         sample->time = NOW + second;
         rw_node_observe(rw_cluster_find(rw_core_cluster(core), "n1"), sample);
     }
-    return start(core, options, NOW)->record->ranks;
+    return test_submit_and_schedule(core, options, NOW)->record->ranks;
 }
 
 static void test_ranks_are_spared_cores_that_others_keep_busy(void)
@@ -89,14 +77,14 @@ static void test_a_queue_runs_shortest_first_at_efficient_sizes(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:2 pu:1", 1);
     const char *apps[] = {"long", "middle", "short"};
-    RwJob *blocker = start(core, "ranks=2", NOW), *jobs[3];
+    RwJob *blocker = test_submit_and_schedule(core, "ranks=2", NOW), *jobs[3];
     for (int i = 0; i < 3; i++) {
         g_autofree char *options = g_strdup_printf("ranks=1..2 app=%s", apps[i]);
         teach(core, apps[i], 1, 3 - i, 0);
         teach(core, apps[i], 2, (3 - i) * 0.8, 0);
-        jobs[i] = start(core, options, NOW);
+        jobs[i] = test_submit_and_schedule(core, options, NOW);
     }
-    finish(core, blocker, NOW + 1);
+    test_finish_and_schedule(core, blocker, NOW + 1);
     g_assert_cmpuint(jobs[2]->record->ranks, ==, 1);
     g_assert_cmpuint(jobs[1]->record->ranks, ==, 1);
     g_assert_false(runs(jobs[0]));
@@ -105,8 +93,8 @@ static void test_a_queue_runs_shortest_first_at_efficient_sizes(void)
 static void test_a_shrunk_job_has_its_limit_stretched(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:16 pu:1", 1);
-    start(core, "ranks=11 time=10d", NOW);
-    RwJob *job = start(core, "ranks=2..16 sizes=pow2 time=1h", NOW);
+    test_submit_and_schedule(core, "ranks=11 time=10d", NOW);
+    RwJob *job = test_submit_and_schedule(core, "ranks=2..16 sizes=pow2 time=1h", NOW);
     g_assert_cmpuint(job->record->ranks, ==, 4);
     g_assert_cmpfloat_with_epsilon(job->record->time_limit, 4 * 3600, 10);
 }
@@ -115,10 +103,10 @@ static void test_a_job_is_not_shrunk_out_of_its_memory(void)
 {
     g_autoptr(RwCore) core = test_core_new("numa:1(memory=17179869184) core:16 pu:1", 1);
     teach(core, "big", 16, 100, 512 << 20);
-    RwJob *blocker = start(core, "ranks=12 time=10d", NOW);
-    RwJob *job = start(core, "ranks=1..16 app=big", NOW);
+    RwJob *blocker = test_submit_and_schedule(core, "ranks=12 time=10d", NOW);
+    RwJob *job = test_submit_and_schedule(core, "ranks=1..16 app=big", NOW);
     g_assert_false(runs(job));
-    finish(core, blocker, NOW + 1);
+    test_finish_and_schedule(core, blocker, NOW + 1);
     g_assert_cmpuint(job->record->ranks, >=, 8);
     g_assert_nonnull(strstr(job->record->decision->why_size, "with fewer than 8"));
 }
@@ -131,10 +119,10 @@ static void test_trials_find_a_better_size(void)
     int trials = 0;
     double now = NOW;
     for (int i = 0; i < 40; i++) {
-        RwJob *job = start(core, "ranks=1..16 app=chatty", now);
+        RwJob *job = test_submit_and_schedule(core, "ranks=1..16 app=chatty", now);
         ranks = job->record->ranks;
         trials += job->trial;
-        finish(core, job, now += 160.0 / ranks + 10 * ranks);
+        test_finish_and_schedule(core, job, now += 160.0 / ranks + 10 * ranks);
     }
     g_assert_true(ranks >= 3 && ranks <= 6);
     g_assert_true(trials >= 1 && trials <= 6);
@@ -143,25 +131,25 @@ static void test_trials_find_a_better_size(void)
 static void test_only_a_job_known_to_be_short_passes_the_reservation(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:4 pu:1", 1);
-    start(core, "ranks=2 time=2h", NOW);
-    RwJob *wide = start(core, "ranks=4 time=1m", NOW);
-    g_assert_false(runs(start(core, "ranks=1 time=3h", NOW)));
-    g_assert_false(runs(start(core, "ranks=1", NOW)));
-    g_assert_true(runs(start(core, "ranks=1 time=1h", NOW)));
+    test_submit_and_schedule(core, "ranks=2 time=2h", NOW);
+    RwJob *wide = test_submit_and_schedule(core, "ranks=4 time=1m", NOW);
+    g_assert_false(runs(test_submit_and_schedule(core, "ranks=1 time=3h", NOW)));
+    g_assert_false(runs(test_submit_and_schedule(core, "ranks=1", NOW)));
+    g_assert_true(runs(test_submit_and_schedule(core, "ranks=1 time=1h", NOW)));
     g_assert_false(runs(wide));
 }
 
 static void test_priority_and_age_go_before_size(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:1 pu:1", 1);
-    RwJob *blocker = start(core, "ranks=1", NOW);
-    RwJob *old = start(core, "ranks=1 time=9h", NOW);
-    RwJob *idle = start(core, "ranks=1 time=1s priority=-1", NOW + DAY);
-    RwJob *small = start(core, "ranks=1 time=1m", NOW + DAY);
-    RwJob *urgent = start(core, "ranks=1 time=9d priority=2", NOW + DAY);
+    RwJob *blocker = test_submit_and_schedule(core, "ranks=1", NOW);
+    RwJob *old = test_submit_and_schedule(core, "ranks=1 time=9h", NOW);
+    RwJob *idle = test_submit_and_schedule(core, "ranks=1 time=1s priority=-1", NOW + DAY);
+    RwJob *small = test_submit_and_schedule(core, "ranks=1 time=1m", NOW + DAY);
+    RwJob *urgent = test_submit_and_schedule(core, "ranks=1 time=9d priority=2", NOW + DAY);
     RwJob *order[] = {blocker, urgent, old, small, idle};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-        finish(core, order[i], NOW + DAY + 1 + (double)i);
+        test_finish_and_schedule(core, order[i], NOW + DAY + 1 + (double)i);
 }
 
 static void test_a_limit_on_cores_holds_back_its_owner_alone(void)
@@ -234,11 +222,11 @@ static void test_every_waiting_job_has_an_estimate(void)
 static void test_plan_and_show_list_the_sizes_weighed(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:8 pu:1", 1);
-    start(core, "ranks=4 time=1m", NOW);
-    start(core, "ranks=4 time=2m", NOW);
+    test_submit_and_schedule(core, "ranks=4 time=1m", NOW);
+    test_submit_and_schedule(core, "ranks=4 time=2m", NOW);
     rw_auto Rw__Request *request = test_request_new("ranks=2..8 sizes=pow2 time=1h");
     rw_auto Rw__Plan *plan = rw_core_plan(core, "", request, NOW, NULL);
-    RwJob *job = start(core, "ranks=2..8 sizes=pow2 time=1h", NOW);
+    RwJob *job = test_submit_and_schedule(core, "ranks=2..8 sizes=pow2 time=1h", NOW);
     rw_auto Rw__Job *shown = rw_core_describe(core, job, NOW);
 
     const Rw__Decision *both[] = {plan->decision, shown->decision};
@@ -255,10 +243,10 @@ static void test_plan_and_show_list_the_sizes_weighed(void)
 static void test_queued_jobs_gain_from_what_is_learned(void)
 {
     g_autoptr(RwCore) core = test_core_new("core:1 pu:1", 1);
-    RwJob *first = start(core, "ranks=1 app=quick time=9h", NOW);
-    RwJob *other = start(core, "ranks=1 time=1h", NOW);
-    RwJob *again = start(core, "ranks=1 app=quick time=9h", NOW);
-    finish(core, first, NOW + 10);
+    RwJob *first = test_submit_and_schedule(core, "ranks=1 app=quick time=9h", NOW);
+    RwJob *other = test_submit_and_schedule(core, "ranks=1 time=1h", NOW);
+    RwJob *again = test_submit_and_schedule(core, "ranks=1 app=quick time=9h", NOW);
+    test_finish_and_schedule(core, first, NOW + 10);
     g_assert_true(runs(again) && !runs(other));
 }
 

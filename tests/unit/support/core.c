@@ -60,3 +60,16 @@ void test_finish(RwCore *core, RwJob *job, double now)
     rw_core_ended(core, job, &outcome, now);
     rw_core_settle(core);
 }
+
+RwJob *test_submit_and_schedule(RwCore *core, const char *options, double now)
+{
+    RwJob *job = test_submit(core, options, now);
+    test_schedule(core, now);
+    return job;
+}
+
+void test_finish_and_schedule(RwCore *core, RwJob *job, double now)
+{
+    test_finish(core, job, now);
+    test_schedule(core, now);
+}

@@ -14,3 +14,6 @@ RwJob *test_submit_as(RwCore *core, const char *owner, const char *options, doub
 void test_schedule(RwCore *core, double now);
 /* Ends a running job with success, and frees it. */
 void test_finish(RwCore *core, RwJob *job, double now);
+
+RwJob *test_submit_and_schedule(RwCore *core, const char *options, double now);
+void test_finish_and_schedule(RwCore *core, RwJob *job, double now);
