@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterable, Iterator
@@ -26,6 +27,14 @@ def rankwise(*arguments: object, **options: Any) -> str:
 
 def rankwise_json(command: str, *arguments: object, **options: Any) -> Any:
     return json.loads(rankwise(command, "--json", *arguments, **options))
+
+
+def seconds_of(*command: object, **options: Any) -> float:
+    start = time.perf_counter()
+    subprocess.run(
+        [str(word) for word in command], check=True, stdout=subprocess.DEVNULL, **options
+    )
+    return time.perf_counter() - start
 
 
 @contextmanager
