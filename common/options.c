@@ -133,6 +133,11 @@ static bool parse_deadline(Rw__Request *request, const char *text, GError **erro
     return rw_parse_duration(text, &request->resize_deadline, error);
 }
 
+static bool parse_requeues(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_count(text, INT32_MAX, &request->requeues, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
@@ -151,6 +156,8 @@ const RwRequestOption rw_request_options[] = {
     {"after", 0, "ID,...", "Start once these jobs have succeeded", parse_after},
     {"after-batch", 0, "NAME", "Start once this batch has succeeded", parse_after_batch},
     {"priority", 0, "N", "From -100 to 100; higher goes first (default: 0)", parse_priority},
+    {"requeue", 0, "N", "Queue the job again, up to N times, if its node restarts or is lost",
+     parse_requeues},
     {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
     {"huge-pages-per-rank", 0, "SIZE", "Huge pages for each rank, such as 512M", parse_huge_pages},

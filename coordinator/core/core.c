@@ -311,16 +311,22 @@ void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
         rw_policy_enter(core->policy, job, now);
 }
 
-void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
+static void requeue(RwCore *core, RwJob *job, const char *reason, bool lost, double now)
 {
     Rw__JobEvent__Requeued requeued = RW__JOB_EVENT__REQUEUED__INIT;
     requeued.reason = (char *)reason;
+    requeued.lost = lost;
     rw_message_clear(&job->company);
     if (job->record->cancelling)
         end_cancelled(core, job, now);
     else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
         move(core, job, EVENT(REQUEUED, requeued, &requeued), now);
     job->progress = job->first_progress = (RwMilestone){0};
+}
+
+void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
+{
+    requeue(core, job, reason, false, now);
 }
 
 bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32_t *rooms,
@@ -422,6 +428,10 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
     if (rw_job_has_ended(job->record))
         return;
     rw_company_part(job, core->cluster, now);
+    if (outcome->lost && rw_record_survives_loss(job->record)) {
+        requeue(core, job, outcome->reason, true, now);
+        return;
+    }
     move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
     if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations > 0)
         learn(core, job, outcome);

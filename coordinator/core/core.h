@@ -65,6 +65,7 @@ void rw_core_cancel(RwCore *core, RwJob *job, double now);
 void rw_core_give_up(RwCore *core, RwJob *job, const char *reason, double now);
 /* For both, nothing of the job may be left on its cores. */
 void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now);
+/* After an outcome that is `lost`, a job that asked to be is queued again. */
 void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now);
 
 /* Gives a queued job the allocation that it is found to hold. Borrows it. */

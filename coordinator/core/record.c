@@ -141,6 +141,7 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
         break;
     case RW__JOB_EVENT__KIND_REQUEUED:
         requeue(record, event->requeued->reason);
+        record->requeues += event->requeued->lost;
         break;
     case RW__JOB_EVENT__KIND_CANCEL_REQUESTED:
         record->cancelling = true;

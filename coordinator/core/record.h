@@ -9,6 +9,12 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
 /* The state that a job ends in. */
 Rw__Job__State rw_outcome_state(const Rw__Outcome *outcome);
 
+/* Whether it is to wait again, rather than fail, if it loses a node now. */
+static inline bool rw_record_survives_loss(const Rw__Job *record)
+{
+    return record->requeues < record->request->requeues && !record->cancelling;
+}
+
 /* The newest allocation, kept after the job ends. NULL while it is queued. */
 const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
 /* The same, or while the job is being grown, the offer. */
