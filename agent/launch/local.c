@@ -49,9 +49,29 @@ static void tick_task(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data 
     rw_task_tick(task);
 }
 
+static void remove_held(gpointer name G_GNUC_UNUSED, gpointer task, gpointer spare)
+{
+    const Rw__TaskStatus *status = rw_task_status(task);
+    g_autoptr(RwCpuSet) held = rw_cpuset_parse(status->cpus, NULL);
+    if (held != NULL && status->phase != RW__TASK_STATUS__PHASE__ENDED)
+        hwloc_bitmap_andnot(spare, spare, held);
+}
+
+/* Keeps the agent's own threads off the cores that jobs hold, while there are others. */
+static void step_aside(Local *local)
+{
+    RwTopology *topology = local->host.topology;
+    const RwCpuSet *all = hwloc_topology_get_topology_cpuset(topology);
+    g_autoptr(RwCpuSet) spare = hwloc_bitmap_dup(all);
+    g_hash_table_foreach(local->tasks, remove_held, spare);
+    hwloc_set_cpubind(topology, hwloc_bitmap_iszero(spare) ? all : spare, HWLOC_CPUBIND_PROCESS);
+}
+
 static void tick(RwExecutor *executor)
 {
-    g_hash_table_foreach(((Local *)executor)->tasks, tick_task, NULL);
+    Local *local = (Local *)executor;
+    g_hash_table_foreach(local->tasks, tick_task, NULL);
+    step_aside(local);
 }
 
 static void add_status(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data)

@@ -17,6 +17,20 @@ def test_ranks_of_concurrent_jobs_hold_disjoint_cores(rankwise, two_cores):
     assert held == [cpu_set(rankwise.job(job)["placement"][0]["cpus"]) for job in jobs]
 
 
+def test_the_agent_keeps_off_the_cores_of_jobs(rankwise, two_cores):
+    job = rankwise.submit("-n", 1, PROBE, "gate")
+    held = cpu_set(await_ranks(rankwise, job, 1)[0]["cpus"])
+    threads = Path(f"/proc/{rankwise.daemon('agent')}/task")
+
+    def reach():
+        return set().union(*(os.sched_getaffinity(int(each.name)) for each in threads.iterdir()))
+
+    eventually(lambda: not reach() & held, "the agent to step aside")
+    rankwise("cancel", job)
+    assert cpu_set(probe_lines(rankwise("run", "-n", 2, PROBE).stdout)[0]["cpus"]) == two_cores[0]
+    eventually(lambda: reach() == two_cores[0] | two_cores[1], "the agent to come back")
+
+
 def test_each_rank_has_the_core_that_show_gives_it(rankwise, two_cores):
     lines = probe_lines(rankwise("run", "-n", 2, PROBE).stdout)
     assert [line["cpus"] for line in lines] == [b["cpus"] for b in rankwise.job(1)["placement"]]

@@ -46,7 +46,7 @@ def daemons(*options: object, **environment: str) -> Iterator[Path]:
         try:
             yield Path(work) / "home"
         finally:
-            rankwise("down", "--force")
+            rankwise("down", "--force", stderr=subprocess.DEVNULL)
 
 
 def daemon_id(home: Path, name: str) -> int:
