@@ -8,6 +8,7 @@ RwCluster *rw_cluster_new(void)
     cluster->holders = g_ptr_array_new();
     cluster->drained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     cluster->network = rw_network_new();
+    cluster->welcomes = rw_welcomes_new();
     return cluster;
 }
 
@@ -18,6 +19,7 @@ void rw_cluster_free(RwCluster *cluster)
     g_ptr_array_unref(cluster->holders);
     g_hash_table_unref(cluster->drained);
     rw_network_free(cluster->network);
+    rw_welcomes_free(cluster->welcomes);
     g_free(cluster);
 }
 
@@ -34,6 +36,7 @@ RwNode *rw_cluster_join(RwCluster *cluster, const char *name, RwMachine *machine
         node = rw_node_new(name);
         node->drained = g_hash_table_contains(cluster->drained, name);
         node->index = cluster->nodes->len;
+        node->welcomes = cluster->welcomes;
         g_ptr_array_add(cluster->nodes, node);
         g_hash_table_insert(cluster->by_name, node->name, node);
     }
@@ -52,6 +55,7 @@ void rw_cluster_forget(RwCluster *cluster, RwNode *node)
     guint index = node->index;
     g_hash_table_remove(cluster->by_name, node->name);
     g_ptr_array_remove_index(cluster->nodes, index);
+    rw_welcomes_forget_node(cluster->welcomes, index);
     for (; index < cluster->nodes->len; index++)
         ((RwNode *)cluster->nodes->pdata[index])->index = index;
 }

@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *holders;  /* of RwJob, borrowed; by expected end */
     GHashTable *drained; /* a set of names, perhaps of nodes that have not joined yet */
     RwNetwork *network;
+    RwWelcomes *welcomes;
     const RwModel *model; /* borrowed: how the jobs here behave */
 } RwCluster;
 

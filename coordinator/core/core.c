@@ -490,10 +490,10 @@ static bool any_has_failed(const RwCore *core)
     return false;
 }
 
-void rw_core_schedule(RwCore *core, double now)
+bool rw_core_schedule(RwCore *core, double now)
 {
     rw_holds_review(core->holds, any_has_failed(core), end_hold, &(Moment){core, now});
-    rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
+    return rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
 }
 
 double rw_core_next_chance(const RwCore *core, double now)

@@ -89,8 +89,9 @@ void rw_core_hold(RwCore *core, RwJob *job, bool held, double now);
 void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now);
 
 /* Starts what should start, and offers resizes. Call it after changes, now and then while jobs
- * wait, and at the next chance. */
-void rw_core_schedule(RwCore *core, double now);
+ * wait, and at the next chance. Its work is bounded: it returns whether it has left some for
+ * another call. */
+bool rw_core_schedule(RwCore *core, double now);
 /* When a job that may not be resized just now will have rested enough; INFINITY if there is none.
  */
 double rw_core_next_chance(const RwCore *core, double now);

@@ -20,7 +20,8 @@ typedef struct {
     uint32_t position; /* from 1; 0 if no forecast has seen the job */
     uint32_t ranks;    /* the size that it is likely to get; 0 if none fits */
     double start_time;
-    uint64_t behind; /* the serial of the job that has the reservation, if another; or 0 */
+    uint64_t behind;   /* the serial of the job that has the reservation, if another; or 0 */
+    uint64_t forecast; /* the number of the one that made this */
 } RwWaiting;
 
 typedef struct RwBatch RwBatch;
@@ -30,8 +31,9 @@ typedef struct {
     GSequenceIter *in_line, *by_promotion;
     RwBatch *batch;
     int promotions;
-    int64_t cores; /* at its smallest size */
-    double work;   /* in core-seconds, likewise */
+    int64_t cores;     /* at its smallest size */
+    double work;       /* in core-seconds, likewise */
+    uint64_t stuck_in; /* the sweep of the queue that found no nodes for it, or 0 */
 } RwTicket;
 
 /* The fraction of its work that a job said it had done at some time. */

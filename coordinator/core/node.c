@@ -12,7 +12,6 @@ RwNode *rw_node_new(const char *name)
     RwNode *node = g_new0(RwNode, 1);
     node->name = g_strdup(name);
     node->jobs = g_ptr_array_new();
-    node->welcome = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     node->usable = rw_cpuset_new();
     node->idle = rw_cpuset_new();
     return node;
@@ -34,9 +33,6 @@ void rw_node_free(RwNode *node)
     hwloc_bitmap_free(node->usable);
     hwloc_bitmap_free(node->idle);
     g_ptr_array_unref(node->jobs);
-    g_hash_table_unref(node->welcome);
-    for (int i = 0; i < RW_MAX_NAMED; i++)
-        g_free(node->offers[i].name);
     g_free(node->name);
     g_free(node);
 }
@@ -116,7 +112,7 @@ void rw_node_release(RwNode *node, RwJob *job, const Rw__Share *share)
 bool rw_node_offer(RwNode *node, const char *name, int64_t amount)
 {
     for (RwOffer *offer = node->offers; offer < node->offers + RW_MAX_NAMED; offer++) {
-        offer->name = offer->name ?: g_strdup(name);
+        offer->name = offer->name ?: g_intern_string(name);
         if (g_str_equal(offer->name, name)) {
             offer->amount = amount;
             return true;

@@ -2,6 +2,7 @@
 #pragma once
 #include "common/message.h"
 #include "coordinator/core/machine.h"
+#include "coordinator/core/welcomes.h"
 
 enum {
     RW_MAX_NAMED = 8 /* kinds of resource that jobs ask of one node */
@@ -19,7 +20,7 @@ typedef struct {
 
 /* What other tenants leave to our jobs of a named resource. */
 typedef struct {
-    char *name;
+    const char *name; /* interned */
     int64_t amount;
 } RwOffer;
 
@@ -50,7 +51,7 @@ typedef struct {
 
     Rw__Survey *survey;           /* NULL for a node of a cluster file */
     RwOffer offers[RW_MAX_NAMED]; /* unused ones come last, and have no name */
-    GHashTable *welcome;          /* a kind of pod's rules -> how many such pods may come */
+    RwWelcomes *welcomes;         /* the cluster's */
     const Rw__Request *seated;    /* the job being weighed, if its launcher would come here */
 
     Rw__Sample *sample;

@@ -12,7 +12,8 @@ typedef struct {
     uint32_t jobs;     /* running and queued */
     double usual_jobs; /* how many it tends to have when it submits another */
     double usage, usage_time;
-    GSequence *line; /* of RwJob: the queue's */
+    GSequence *line;    /* of RwJob: the queue's */
+    double queued_work; /* of that line, in core-seconds */
 } RwOwner;
 
 typedef struct RwOwners RwOwners;

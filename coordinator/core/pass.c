@@ -10,6 +10,8 @@
 enum {
     MOST_PASSED_OVER = 256, /* jobs left waiting, after which a pass stops */
     MOST_YIELDS = 8,
+    /* In nodes visited and ranks placed. Only a cluster of hundreds of nodes ever gets there. */
+    MOST_EFFORT = 50000,
 };
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     RwTurns *turns;
     int64_t cores, free_cores;
     uint32_t passed_over;
+    uint64_t effort;
     const RwActions *actions; /* NULL in a preview */
     RwElastic *elastic;
     bool halted; /* until running jobs have shrunk */
@@ -111,6 +114,7 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
     rw_auto Rw__Allocation *allocation = place(walk, job, choice);
     rw_auto Rw__Decision *decision =
         rw_explain_decision(job, sizing, allocation, walk->pass->cluster);
+    walk->effort += walk->pass->cluster->nodes->len + choice->ranks * (allocation->score != NULL);
     job->trial = sizing->chosen_by == RW_CHOSEN_AS_TRIAL;
     rw_turns_forget(walk->turns, job);
     walk->actions->start(job, allocation, decision, walk->actions->data);
@@ -265,16 +269,19 @@ static void take_turn(Walk *walk, RwTurn *turn)
     }
 }
 
-void rw_pass_run(const RwPass *pass, const RwActions *actions)
+bool rw_pass_run(const RwPass *pass, const RwActions *actions)
 {
     g_auto(Walk) walk = walk_begin(pass, actions);
     RwTurn turn;
-    while (!walk.halted && walk.passed_over < MOST_PASSED_OVER &&
+    while (!walk.halted && walk.passed_over < MOST_PASSED_OVER && walk.effort < MOST_EFFORT &&
            rw_turns_next(walk.turns, &turn) &&
            (walk.free_cores + rw_elastic_slack(walk.elastic) > 0 ||
             rw_job_request(turn.jobs[0])->pods != NULL))
         take_turn(&walk, &turn);
+    if (walk.effort >= MOST_EFFORT)
+        return true;
     rw_elastic_grow(walk.elastic, walk.outlook);
+    return false;
 }
 
 static void reserve_for_the_first(Walk *walk, uint64_t serial)

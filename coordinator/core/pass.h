@@ -21,7 +21,8 @@ typedef struct {
     void *data;
 } RwActions;
 
-void rw_pass_run(const RwPass *pass, const RwActions *actions);
+/* Returns whether it ran out of effort, and another should follow. */
+bool rw_pass_run(const RwPass *pass, const RwActions *actions);
 
 /* Weighs a queued job as a pass would, given the forecast in its `waiting`, and brings that into
  * line with the choice. Fails if no size fits. Unless it is NULL, `allocation` is set to where the

@@ -6,8 +6,7 @@
 
 uint32_t rw_pods_welcome(const Rw__Pods__Kind *kind, const RwNode *node)
 {
-    return rw_node_is_open(node) ? GPOINTER_TO_UINT(g_hash_table_lookup(node->welcome, kind->rules))
-                                 : 0;
+    return rw_node_is_open(node) ? rw_welcomes_get(node->welcomes, kind->rules, node->index) : 0;
 }
 
 int64_t rw_pods_left(const RwNode *node, const RwRoom *room, const char *name)

@@ -226,12 +226,12 @@ static RwPass catch_up(RwPolicy *policy, double now)
     return pass_at(policy, now);
 }
 
-void rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions)
+bool rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions)
 {
     if (rw_queue_length(policy->queue) == 0 && policy->resizable->len == 0)
-        return;
+        return false;
     RwPass pass = catch_up(policy, now);
-    rw_pass_run(&pass, actions);
+    return rw_pass_run(&pass, actions);
 }
 
 double rw_policy_next_chance(const RwPolicy *policy, double now)

@@ -24,7 +24,7 @@ RwJob *rw_policy_new_job(RwPolicy *policy, Rw__Job *record);
 void rw_policy_enter(RwPolicy *policy, RwJob *job, double now);
 void rw_policy_leave(RwPolicy *policy, RwJob *job, double now);
 
-void rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions);
+bool rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions);
 double rw_policy_next_chance(const RwPolicy *policy, double now);
 
 /* Sets `waiting` in the queued jobs. In a long queue it may lag behind the latest few changes. */

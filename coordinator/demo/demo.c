@@ -77,7 +77,8 @@ static void make_past(Demo *demo, unsigned steps)
         double now = end - steps * RW_HISTORY_STEP_SECONDS;
         run_jobs(core, now);
         submit_jobs(demo, now);
-        rw_core_schedule(core, now);
+        while (rw_core_schedule(core, now))
+            continue;
         run_jobs(core, now);
         sample_nodes(core, now);
         rw_history_record(rw_engine_history(demo->engine), core, now);

@@ -113,7 +113,8 @@ static gboolean take_turn(gpointer data)
 
     gint64 start = g_get_monotonic_time();
     double now = rw_now();
-    rw_core_schedule(engine->core, now);
+    if (rw_core_schedule(engine->core, now))
+        rw_engine_touch(engine);
     if (rw_store_commit(engine->store, rw_core_effects(engine->core), &error)) {
         engine->turn_seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
         notify(engine, NULL);

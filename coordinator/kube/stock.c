@@ -157,9 +157,8 @@ static void refresh_interests(RwStock *stock, const GPtrArray *interests)
         g_autofree uint32_t *most = rw_welcome(
             &interest->rules, &(RwNeighbourhood){stock->cluster, nodes, spaces, pods, shy});
         RW_EACH (RwNode, node, stock->cluster->nodes)
-            g_hash_table_insert(
-                node->welcome, g_strdup(interest->digest),
-                GUINT_TO_POINTER(RW_AT(interest->shunned, node->name) ? 0 : most[node->index]));
+            rw_welcomes_set(node->welcomes, interest->digest, node->index,
+                            RW_AT(interest->shunned, node->name) ? 0 : most[node->index]);
         interest->stale = false;
     }
 }
@@ -238,8 +237,7 @@ RwInterest *rw_stock_follow(RwStock *stock, const Rw__Pods__Kind *kind, const Rw
 static void clear_interest(gpointer data)
 {
     RwInterest *interest = data;
-    RW_EACH (RwNode, node, interest->stock->cluster->nodes)
-        g_hash_table_remove(node->welcome, interest->digest);
+    rw_welcomes_forget_rules(interest->stock->cluster->welcomes, interest->digest);
     g_hash_table_remove(interest->stock->interests, interest->digest);
     json_decref(interest->rules.pods);
     json_decref(interest->rules.companion);

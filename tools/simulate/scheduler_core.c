@@ -63,8 +63,7 @@ static bool resize(RwCore *core, RwWorld *world, RwJob *job, double now)
 static bool run_pass(RwCore *core, RwWorld *world, double now)
 {
     const GPtrArray *events = rw_core_effects(core)->events;
-    bool again = false;
-    rw_core_schedule(core, now);
+    bool again = rw_core_schedule(core, now);
     /* By index, since each answer adds an event. */
     for (guint i = 0; i < events->len; i++) {
         const Rw__JobEvent *event = events->pdata[i];

@@ -37,7 +37,7 @@ static void welcome(RwCore *core, const Rw__Pods__Kind *kind)
 {
     RW_EACH (RwNode, node, rw_core_cluster(core)->nodes)
         if (kind != NULL)
-            g_hash_table_insert(node->welcome, g_strdup(kind->rules), GUINT_TO_POINTER(UINT32_MAX));
+            rw_welcomes_set(node->welcomes, kind->rules, node->index, UINT32_MAX);
 }
 
 RwJob *test_submit_pods(RwCore *core, const RwShape *shape, const char *options)
