@@ -18,6 +18,7 @@ typedef enum {
     RW_ERROR_UNIMPLEMENTED = 12,
     RW_ERROR_FAILED = 13,
     RW_ERROR_UNAVAILABLE = 14, /* worth trying again */
+    RW_ERROR_DAMAGED = 15,     /* what was stored cannot be read back */
     RW_ERROR_UNAUTHENTICATED = 16,
 } RwErrorCode;
 

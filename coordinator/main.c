@@ -11,6 +11,7 @@
 #include "coordinator/kube/access/rbac.h"
 #include "coordinator/kube/controller.h"
 #include "coordinator/kube/identity/gate.h"
+#include "coordinator/store/backup.h"
 
 typedef struct {
     int grpc_port, rest_port;
@@ -79,13 +80,26 @@ static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **e
     return gate != NULL && serve_admin(settings, engine, runner, kube, error);
 }
 
+/* In a cluster the queue can be rebuilt from the MPIJobs, and nobody could reach the volume of a
+ * coordinator that kept failing. */
+static RwEngine *open_engine(const Settings *settings, GError **error)
+{
+    RwEngine *engine = rw_engine_open(RW_HOME_DATABASE, error);
+    if (!settings->kubernetes || !g_error_matches(*error, RW_ERROR, RW_ERROR_DAMAGED))
+        return engine;
+    g_warning("starting with an empty database: %s", (*error)->message);
+    g_clear_error(error);
+    return rw_backup_set_aside(RW_HOME_DATABASE, error) ? rw_engine_open(RW_HOME_DATABASE, error)
+                                                        : NULL;
+}
+
 /* Agents come in by a socket, not a port: another user could take the port of a dead coordinator
  * and hand the agent commands. */
 static bool serve(const Settings *settings, GError **error)
 {
     if (settings->demo_nodes > 0)
         return serve_demo(settings, error);
-    g_autoptr(RwEngine) engine = rw_engine_open(RW_HOME_DATABASE, error);
+    g_autoptr(RwEngine) engine = open_engine(settings, error);
     if (engine == NULL)
         return false;
     G_GNUC_UNUSED g_autoptr(RwRetention) retention = rw_retention_new(engine);

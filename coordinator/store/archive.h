@@ -8,6 +8,9 @@
 #define RW_NOT_RERUN                                                                               \
     "NOT EXISTS (SELECT 1 FROM jobs AS new WHERE new.key = '" RW_RERUN_KEY "' || jobs.id)"
 
+#define RW_SELECT_LAST_JOB                                                                         \
+    "SELECT max(last_job, (SELECT coalesce(max(id), 0) FROM jobs)) FROM coordinator"
+
 /* For this module and for stepping through what it finds. */
 RwSql *rw_store_sql(RwStore *store);
 

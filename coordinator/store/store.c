@@ -5,36 +5,19 @@
 
 #include "common/error.h"
 #include "coordinator/store/archive.h"
+#include "coordinator/store/backup.h"
+#include "coordinator/store/schema.h"
 
 enum {
-    FORMAT = 1,
     /* A file that we delete when the disk fills, so that jobs can still end and be cancelled. */
     BALLAST_BYTES = 512 << 10,
     LEAST_FREE_BYTES = 128 << 10,
 };
 
-static const char SCHEMA[] =
-    "BEGIN;"
-    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, owner TEXT, batch TEXT,"
-    "    app TEXT, ended INTEGER NOT NULL DEFAULT 0, succeeded INTEGER, state INTEGER,"
-    "    start_time REAL, end_time REAL, core_seconds REAL, cpu_seconds REAL);"
-    "CREATE INDEX sound ON jobs (batch) WHERE batch IS NOT NULL AND succeeded IS NOT 0;"
-    "CREATE INDEX batches ON jobs (batch) WHERE batch IS NOT NULL;"
-    "CREATE INDEX unfinished ON jobs (id) WHERE NOT ended;"
-    "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
-    "CREATE INDEX events_of_job ON events (job);"
-    "CREATE TRIGGER drop_events AFTER DELETE ON jobs"
-    "    BEGIN DELETE FROM events WHERE job = old.id; END;"
-    "CREATE TABLE profiles (app TEXT PRIMARY KEY, body BLOB NOT NULL);"
-    "CREATE TABLE drained (node TEXT PRIMARY KEY);"
-    "CREATE TABLE coordinator (epoch INTEGER NOT NULL);"
-    "INSERT INTO coordinator VALUES (0);"
-    "PRAGMA user_version = 1;"
-    "COMMIT;";
-
 /* A short log is reused in place, and so needs no new space on a full disk. */
 static const char SETTINGS[] = "PRAGMA journal_mode = WAL;"
                                "PRAGMA synchronous = FULL;"
+                               "PRAGMA journal_size_limit = 16777216;"
                                "PRAGMA wal_autocheckpoint = 96;";
 
 struct RwStore {
@@ -44,32 +27,26 @@ struct RwStore {
     int64_t epoch;
 };
 
-static bool read_number(RwStore *store, const char *text, int64_t *number, GError **error)
+/* The clock, in milliseconds, keeps the epoch rising even if the database is lost. */
+static bool begin_epoch(RwStore *store, GError **error)
 {
-    g_autoptr(RwQuery) query = rw_sql_query(&store->sql, text, "");
-    if (!rw_sql_next(&store->sql, query, error))
-        return false;
-    *number = sqlite3_column_int64(query, 0);
-    return true;
+    static const char raise[] = "UPDATE coordinator SET epoch = max(epoch + 1, ?)";
+    RwSql *sql = &store->sql;
+    return rw_sql_run(sql, rw_sql_query(sql, raise, "i", g_get_real_time() / 1000), error) &&
+           rw_sql_number(sql, "SELECT epoch FROM coordinator", &store->epoch, error);
 }
 
 static bool set_up(RwStore *store, GError **error)
 {
     RwSql *sql = &store->sql;
     int64_t format;
-    if (!read_number(store, "PRAGMA user_version", &format, error))
+    /* Even closing would change a database that we refuse, by folding its log into it. */
+    sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (!rw_schema_check(sql, &format, error))
         return false;
-    if (format > FORMAT)
-        return rw_fail(error, RW_ERROR_REFUSED,
-                       "the database in %s has format %d, from a newer rankwise; this one reads %d",
-                       store->folder, (int)format, FORMAT);
-    /* The clock keeps the epoch rising even if the database is lost. */
-    return rw_sql_script(sql, SETTINGS, error) &&
-           (format > 0 || rw_sql_script(sql, SCHEMA, error)) &&
-           rw_sql_script(sql, "UPDATE coordinator SET epoch = max(epoch + 1, unixepoch())",
-                         error) &&
-           read_number(store, "SELECT coalesce(max(epoch), 0) FROM coordinator", &store->epoch,
-                       error);
+    sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return rw_sql_script(sql, SETTINGS, error) && rw_schema_upgrade(sql, format, error) &&
+           begin_epoch(store, error);
 }
 
 static void drop_ballast(RwStore *store)
@@ -85,7 +62,9 @@ RwStore *rw_store_open(const char *path, GError **error)
     store->folder = g_path_get_dirname(absolute);
     store->ballast = g_strconcat(absolute, "-ballast", NULL);
     drop_ballast(store);
-    if (!rw_sql_open(&store->sql, path, error) || !set_up(store, error))
+    if (!rw_backup_take_staged(path, error) ||
+        !rw_sql_open(&store->sql, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) ||
+        !set_up(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }
@@ -147,6 +126,20 @@ static bool add_job(RwSql *sql, int64_t job, const Rw__JobEvent__Submitted *subm
                       error);
 }
 
+/* Leaves *record NULL for a damaged one. Fails only if the disk does, which may pass. */
+static bool read_unless_damaged(RwStore *store, const char *id, Rw__Job **record, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    *record = rw_store_read_job(store, id, &cause);
+    if (cause != NULL && cause->code != RW_ERROR_DAMAGED && cause->code != RW_ERROR_NOT_FOUND) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (cause != NULL)
+        g_warning("setting a job aside: %s", cause->message);
+    return true;
+}
+
 /* A damaged record still ends. */
 static bool mark_ended(RwStore *store, const Rw__JobEvent *event, GError **error)
 {
@@ -155,8 +148,9 @@ static bool mark_ended(RwStore *store, const Rw__JobEvent *event, GError **error
     RwSql *sql = &store->sql;
     int64_t job = serial_of(event->job), state = rw_outcome_state(event->ended);
     int64_t succeeded = state == RW__JOB__STATE__SUCCEEDED;
-    rw_auto Rw__Job *record = rw_store_read_job(store, event->job, NULL);
-    return rw_sql_run(sql, rw_sql_query(sql, mark, "iidi", succeeded, state, event->time, job),
+    rw_auto Rw__Job *record = NULL;
+    return read_unless_damaged(store, event->job, &record, error) &&
+           rw_sql_run(sql, rw_sql_query(sql, mark, "iidi", succeeded, state, event->time, job),
                       error) &&
            (record == NULL || record->start_time == 0 || rw_archive_add(sql, job, record, error));
 }
@@ -199,13 +193,16 @@ static bool try_commit(RwStore *store, const RwEffects *effects, GError **error)
     if (rw_sql_script(sql, "BEGIN IMMEDIATE", error) && write_effects(store, effects, error) &&
         rw_sql_script(sql, "COMMIT", error))
         return true;
-    rw_sql_script(sql, "ROLLBACK", NULL);
+    if (!sqlite3_get_autocommit(sql->db))
+        rw_sql_script(sql, "ROLLBACK", NULL);
     return false;
 }
 
 bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error)
 {
     g_autoptr(GError) cause = NULL;
+    if (!rw_sql_heed(&store->sql, error))
+        return false;
     if (effects->events->len + effects->profiles->len == 0 || try_commit(store, effects, &cause))
         return true;
     if (cause->code != RW_ERROR_EXHAUSTED) {
@@ -237,8 +234,10 @@ Rw__Job *rw_store_read_job(RwStore *store, const char *id, GError **error)
     rw_auto Rw__Job *record = RW_NEW(job);
     for (size_t i = 0; cause == NULL && i < list->n_events; i++)
         rw_record_apply(record, list->events[i], &cause);
-    if (cause != NULL)
-        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "the record of job %s is damaged: %s", id,
+    if (cause != NULL && (cause->code == RW_ERROR_FAILED || cause->code == RW_ERROR_EXHAUSTED))
+        g_propagate_error(error, g_steal_pointer(&cause));
+    else if (cause != NULL)
+        g_set_error(error, RW_ERROR, RW_ERROR_DAMAGED, "the record of job %s is damaged: %s", id,
                     cause->message);
     else if (!g_str_equal(record->id, id) || record->request == NULL)
         g_set_error(error, RW_ERROR, RW_ERROR_NOT_FOUND, "there is no job '%s'", id);
@@ -297,6 +296,20 @@ bool rw_store_set_drained(RwStore *store, const char *node, bool drained, GError
     return rw_sql_run(&store->sql, rw_sql_query(&store->sql, change, "s", node), error);
 }
 
+void *rw_store_get_setting(RwStore *store, const char *name, const ProtobufCMessageDescriptor *type,
+                           GError **error)
+{
+    g_autoptr(RwQuery) row =
+        rw_sql_query(&store->sql, "SELECT body FROM settings WHERE name = ?", "s", name);
+    return rw_sql_next(&store->sql, row, error) ? rw_sql_message(row, 0, type, error) : NULL;
+}
+
+bool rw_store_set_setting(RwStore *store, const char *name, const void *message, GError **error)
+{
+    static const char set[] = "REPLACE INTO settings VALUES (?, ?)";
+    return rw_sql_run(&store->sql, rw_sql_query(&store->sql, set, "sm", name, message), error);
+}
+
 static void load_drained(RwStore *store, RwCluster *cluster)
 {
     g_autoptr(GPtrArray) names = rw_sql_collect(
@@ -345,7 +358,7 @@ static void end_dependants(RwStore *store, RwCore *core, const char *id)
 RwCore *rw_store_load(RwStore *store, GError **error)
 {
     int64_t last;
-    if (!read_number(store, "SELECT coalesce(max(id), 0) FROM jobs", &last, error))
+    if (!rw_sql_number(&store->sql, RW_SELECT_LAST_JOB, &last, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) ids = rw_sql_collect(
@@ -356,19 +369,18 @@ RwCore *rw_store_load(RwStore *store, GError **error)
         return NULL;
     }
 
-    RwCore *core = rw_core_new((uint64_t)last);
+    g_autoptr(RwCore) core = rw_core_new((uint64_t)last);
     load_profiles(store, core);
     load_drained(store, rw_core_cluster(core));
     RW_EACH (char, id, ids) {
-        g_autoptr(GError) damage = NULL;
-        Rw__Job *record = rw_store_read_job(store, id, &damage);
+        Rw__Job *record;
+        if (!read_unless_damaged(store, id, &record, error))
+            return NULL;
         if (record != NULL)
             rw_core_restore_job(core, record);
-        else
-            g_warning("setting a job aside: %s", damage->message);
     }
     RW_EACH (char, id, ids)
         if (rw_core_find(core, id) == NULL)
             end_dependants(store, core, id);
-    return core;
+    return rw_sql_heed(&store->sql, error) ? g_steal_pointer(&core) : NULL;
 }

@@ -15,11 +15,16 @@ uint64_t rw_store_epoch(const RwStore *store);
 /* A core with every profile and unfinished job. A damaged job is logged and set aside. */
 RwCore *rw_store_load(RwStore *store, GError **error);
 
-/* All of the effects or none. */
+/* All of the effects or none. Also fails if a lookup without a GError has failed since the last
+ * commit, as they may rest on it. */
 bool rw_store_commit(RwStore *store, const RwEffects *effects, GError **error);
 
 /* At once, apart from any commit. */
 bool rw_store_set_drained(RwStore *store, const char *node, bool drained, GError **error);
+/* Likewise, a message under a name. Getting one that was never set gives NULL, and no error. */
+bool rw_store_set_setting(RwStore *store, const char *name, const void *message, GError **error);
+void *rw_store_get_setting(RwStore *store, const char *name, const ProtobufCMessageDescriptor *type,
+                           GError **error);
 
 /* Fails when the disk is too full for new jobs. What is left is kept for those already accepted. */
 bool rw_store_check_space(RwStore *store, GError **error);

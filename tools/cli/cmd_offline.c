@@ -72,3 +72,25 @@ const RwCliCommand rw_command_forecast = {
     .most_operands = 1,
     .run = rw_cli_go_offline,
 };
+
+const RwCliCommand rw_command_backup = {
+    .name = "backup",
+    .operands = "FILE",
+    .summary = "Copy the queue, the past jobs and what was learned, while jobs run on",
+    .examples = "  rankwise backup monday.db\n"
+                "  rankwise backup - | gzip > monday.db.gz\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = rw_cli_go_offline,
+};
+
+const RwCliCommand rw_command_restore = {
+    .name = "restore",
+    .operands = "FILE",
+    .summary = "Replace the database with a backup, and hold the jobs that were waiting in it",
+    .examples = "  rankwise restore monday.db\n"
+                "  zcat monday.db.gz | rankwise restore -\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = rw_cli_go_offline,
+};

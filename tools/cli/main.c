@@ -29,6 +29,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         &rw_command_top,
         &rw_command_dashboard,
         &rw_command_doctor,
+        &rw_command_backup,
+        &rw_command_restore,
         &rw_command_up,
         &rw_command_down,
         &rw_command_completion,

@@ -58,6 +58,11 @@ static bool check_command(const char *command, GError **error)
                        "in a cluster, a job is an MPIJob: use kubectl apply");
     if (g_strv_contains((const char *[]){"up", "down", NULL}, command))
         return rw_fail(error, RW_ERROR_INVALID, "in a cluster, helm installs and removes rankwise");
+    if (g_strv_contains((const char *[]){"backup", "restore", NULL}, command))
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "that works on the coordinator's volume, and - is its pipe: kubectl -n "
+                       "rankwise exec -i deploy/rankwise-coordinator -- rankwise %s -",
+                       command);
     return true;
 }
 

@@ -3,10 +3,12 @@
 #include "tools/cli/commands.h"
 
 int rw_offline_apps(char **argv, GError **error);
+int rw_offline_backup(char **argv, GError **error);
 int rw_offline_forecast(char **argv, GError **error);
 int rw_offline_plan(char **argv, GError **error);
 int rw_offline_profile(char **argv, GError **error);
 int rw_offline_replay(char **argv, GError **error);
+int rw_offline_restore(char **argv, GError **error);
 int rw_offline_simulate(char **argv, GError **error);
 
 /* Prints one app's curve. */
