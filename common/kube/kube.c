@@ -1,5 +1,6 @@
 /* The kinds of request that callers make. */
 #include "common/error.h"
+#include "common/kube/reply.h"
 #include "common/kube/request.h"
 
 #define PAGE_ITEMS "500"
@@ -21,11 +22,9 @@ const RwKubeCredentials *rw_kube_credentials(RwKube *kube, GError **error)
 
 static json_t *parse_reply(const RwKubeRequest *request, GError **error)
 {
-    json_error_t problem;
-    json_t *reply = json_loadb(request->reply->str, request->reply->len, JSON_ALLOW_NUL, &problem);
+    json_t *reply = rw_kube_parse_reply(request->reply->str, request->reply->len);
     if (reply == NULL)
-        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "the reply to %s is not JSON: %s",
-                    request->path, problem.text);
+        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "the reply to %s is not JSON", request->path);
     return reply;
 }
 

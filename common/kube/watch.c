@@ -1,6 +1,7 @@
 #include "common/kube/watch.h"
 
 #include "common/error.h"
+#include "common/kube/reply.h"
 #include "common/kube/request.h"
 
 enum {
@@ -95,7 +96,7 @@ static void pause_after(RwKubeWatch *watch, const GError *error)
 static bool on_event(const char *text, size_t size, void *data)
 {
     RwKubeWatch *watch = data;
-    g_autoptr(json_t) event = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+    g_autoptr(json_t) event = rw_kube_parse_reply(text, size);
     json_t *object = RW_AT(event, "object");
     const char *type = RW_TEXT_AT(event, "type");
     /* Past an error or an unreadable event, only a new list can say what was missed. */

@@ -153,6 +153,27 @@ static void test_convergence(void)
     }
 }
 
+/* A user's MPIJob may hold any of these, and the API server passes them on. */
+static void test_an_odd_object_hides_no_other(void)
+{
+    g_autofree char *opening = g_strnfill(9000, '['), *closing = g_strnfill(9000, ']');
+    g_autofree char *deep = g_strconcat(opening, "']'", closing, NULL);
+    const char *const oddities[] = {"10000000000000000000", "{'\\u0000': '\\\\u0000'}", deep};
+    RW_EACH_OF (const char, oddity, oddities, G_N_ELEMENTS(oddities)) {
+        g_autoptr(RwKube) kube = api_server_connect(&server, "{}");
+        g_autoptr(RwKubeWatch) watch = rw_kube_watch_new(kube, "/x", &handler, NULL);
+        g_autofree char *list = g_strdup_printf(
+            LIST("1", "{'spec': %s, 'metadata': {'name': 'a'}}, " OBJECT("b", "2", "1")), oddity);
+        g_autofree char *event =
+            g_strdup_printf(EVENT("ADDED", "{'spec': %s, 'metadata': {'name': 'c'}}"), oddity);
+        api_reply(EXPECT("GET /x*"), 200, list);
+        ApiRequest stream = open_stream("1");
+        api_write(&stream, event);
+        await_changes("+a+b.+c");
+        api_end(stream);
+    }
+}
+
 static void count_reply(json_t *reply G_GNUC_UNUSED, const GError *error, void *left)
 {
     g_assert_no_error(error);
@@ -207,6 +228,7 @@ int main(int argc, char **argv)
     g_test_add_func("/watch/resume", test_resume);
     g_test_add_func("/watch/relist", test_relist);
     g_test_add_func("/watch/convergence", test_convergence);
+    g_test_add_func("/watch/odd-objects", test_an_odd_object_hides_no_other);
     int status = g_test_run();
     api_server_stop(&server);
     return status;
