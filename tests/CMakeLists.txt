@@ -11,6 +11,15 @@ foreach(source ${sources})
     add_test(${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
 endforeach()
 
+# The fuzz targets run as a seeded test, and under libFuzzer in the build that tools/fuzz makes.
+rw_library(rw_fuzz fuzz rw_test_support)
+target_sources(rw_fuzz PRIVATE ../tools/shim/map.c ../tools/shim/shim.c)
+target_link_libraries(test_fuzz PRIVATE rw_fuzz)
+if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
+    add_executable(fuzzer fuzz/main.c)
+    target_link_libraries(fuzzer PRIVATE rw_fuzz -fsanitize=fuzzer)
+endif()
+
 # Each programs/*.c is an MPI program that tests run as a job.
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})
