@@ -120,6 +120,12 @@ static void *get_status(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **err
     return status;
 }
 
+static void *get_token(RwAdmin *admin G_GNUC_UNUSED, RwCall *call G_GNUC_UNUSED, GError **error)
+{
+    g_set_error(error, RW_ERROR, RW_ERROR_REFUSED, "only the system-wide service issues tokens");
+    return NULL;
+}
+
 static void *stop_once_idle(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUSED)
 {
     if (rw_core_count(core_of(admin)) > 0)
@@ -178,6 +184,7 @@ const RwMethod rw_admin_methods[] = {
     {"DrainNode", "POST", "/v1/nodes/{name}/drain", rw_method_drain_node},
     {"ResumeNode", "POST", "/v1/nodes/{name}/resume", rw_method_resume_node},
     {"GetStatus", "GET", "/v1/status", get_status},
+    {"GetToken", "POST", "/v1/token", get_token},
     {"Stop", "POST", "/v1/stop", stop},
     {NULL},
 };
