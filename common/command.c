@@ -86,7 +86,7 @@ bool rw_command_check(Rw__Command *command, GError **error)
                        "rankwise starts mpirun itself, so name only the program: "
                        "rankwise run -n 2 -- ./program. To call mpirun yourself, add "
                        "--launcher none");
-    return command->program.len > 0 || find_program(command, name, error);
+    return command->program.len > 0 || command->image != NULL || find_program(command, name, error);
 }
 
 static char *digest_input(const Rw__Command *command)

@@ -5,6 +5,7 @@
 
 #include "common/command.h"
 #include "common/error.h"
+#include "common/image.h"
 
 typedef struct {
     Rw__Command__Launcher family; /* AUTO when unknown */
@@ -94,6 +95,8 @@ static bool try_mpirun(Rw__Command *command, char *candidate, Mpi wanted)
 bool rw_launcher_choose(Rw__Command *command, GError **error)
 {
     static const char *const other_names[] = {"mpirun.openmpi", "mpirun.mpich", "mpiexec.hydra"};
+    if (command->image != NULL)
+        return rw_image_settle(command, error);
     if (command->launcher == RW__COMMAND__LAUNCHER__NONE ||
         (command->mpirun.len > 0 && command->launcher != RW__COMMAND__LAUNCHER__AUTO))
         return true;

@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "common/traffic.h"
+#include "tools/cli/image_options.h"
 #include "tools/cli/print.h"
 
 #define usage_error(error, ...) ((void)rw_fail_usage(error, __VA_ARGS__), NULL)
@@ -98,8 +99,9 @@ static bool takes_value(const char *flag, const GOptionEntry *options)
         if (flag[1] == '-' ? g_str_equal(flag + 2, options->long_name)
                            : flag[1] == options->short_name)
             return options->arg != G_OPTION_ARG_NONE;
-    return find_option(flag) != NULL || g_str_equal(flag, "--launcher") ||
-           g_str_equal(flag, "--traffic");
+    return find_option(flag) != NULL ||
+           g_strv_contains((const char *[]){"--launcher", "--traffic", "--image", "--mount", NULL},
+                           flag);
 }
 
 /* Hands that are used to mpirun and srun type "-np 4" and "-n4", which GOption does not take. */
@@ -136,12 +138,13 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
         add_job_option(group, option);
     add_job_option(group, &traffic);
     add_job_option(group, &launcher);
+    g_option_group_add_entries(group, rw_image_options);
     g_option_context_set_main_group(context, group);
     g_option_context_set_strict_posix(context, TRUE);
     describe(context, command, options);
     respell_ranks(argv, options);
     char **words = parse(context, command, argv, error);
-    if (words == NULL)
+    if (words == NULL || !rw_image_options_check(job->command, error))
         return NULL;
 
     g_autofree char *directory = get_current_dir_name();

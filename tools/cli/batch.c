@@ -1,6 +1,7 @@
 #include "tools/cli/batch.h"
 
 #include "common/command.h"
+#include "common/image.h"
 #include "common/launcher.h"
 #include "tools/cli/commands.h"
 
@@ -13,20 +14,31 @@ Rw__SubmitBatchRequest *rw_batch_new(void)
     return batch;
 }
 
+static bool same_bytes(ProtobufCBinaryData one, ProtobufCBinaryData other)
+{
+    return one.len == other.len && memcmp(one.data, other.data, one.len) == 0;
+}
+
+/* In an image, the program has not been looked for yet. */
+static bool same_program(const Rw__Command *command, const Rw__Command *earlier)
+{
+    if (command->image == NULL || earlier->image == NULL)
+        return command->image == earlier->image && same_bytes(command->program, earlier->program);
+    return same_bytes(command->image->path, earlier->image->path) &&
+           same_bytes(command->arguments[0], earlier->arguments[0]);
+}
+
 /* Choosing a launcher runs other programs, which is too slow to do for each of many lines. */
 static bool choose_launcher(const Rw__SubmitBatchRequest *batch, Rw__Command *command,
                             GError **error)
 {
     RW_EACH_FIELD (Rw__SubmitBatchRequest__Entry, entry, batch, entries) {
         const Rw__Command *earlier = entry->command;
-        if (command->launcher != RW__COMMAND__LAUNCHER__AUTO &&
-            command->launcher != earlier->launcher)
-            continue;
-        if (earlier->mpirun.len > 0 && earlier->program.len == command->program.len &&
-            memcmp(earlier->program.data, command->program.data, command->program.len) == 0) {
-            command->launcher = earlier->launcher;
-            command->mpirun = (ProtobufCBinaryData){
-                earlier->mpirun.len, g_memdup2(earlier->mpirun.data, earlier->mpirun.len)};
+        bool suits = command->launcher == RW__COMMAND__LAUNCHER__AUTO
+                         ? earlier->mpirun.len > 0
+                         : command->launcher == earlier->launcher;
+        if (suits && same_program(command, earlier)) {
+            rw_image_adopt_choice(command, earlier);
             return true;
         }
     }

@@ -10,7 +10,7 @@ extern const RwCliCommand rw_command_top, rw_command_dashboard;
 extern const RwCliCommand rw_command_hold, rw_command_release, rw_command_priority,
     rw_command_resize;
 extern const RwCliCommand rw_command_drain, rw_command_resume;
-extern const RwCliCommand rw_command_usage, rw_command_completion;
+extern const RwCliCommand rw_command_usage, rw_command_completion, rw_command_images;
 extern const RwCliCommand rw_command_backup, rw_command_restore;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
 extern const RwCliCommand rw_command_simulate, rw_command_forecast, rw_command_rerun,

@@ -123,6 +123,10 @@ void rw_describe_job(const Rw__Job *job)
         g_autofree char *command = rw_command_format(job->command);
         g_autofree char *directory = rw_bytes_to_string(job->command->directory);
         rw_table_add_fact(facts, "Command", "%s", command);
+        if (job->command->image != NULL) {
+            g_autofree char *image = rw_bytes_to_string(job->command->image->path);
+            rw_table_add_fact(facts, "Image", "%s %.19s", image, job->command->image->digest);
+        }
         rw_table_add_fact(facts, "Directory", "%s", directory);
     }
     add_times(facts, job);

@@ -10,6 +10,10 @@
  * each ended by NUL. */
 int rw_shim_local(int argc, char **argv);
 
+/* init FILE: the first process of a container. The file holds a directory, a number of variables,
+ * those variables and an argv, each ended by NUL. */
+int rw_shim_init(const char *folder, char **words);
+
 /* In a pod, where the files "map", "topology" and "addresses" lie in `folder`, beside the shim. The
  * first two are empty if the pod is not pinned. */
 

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
         {"rank", 1, rw_shim_rank},       {"daemon", 1, rw_shim_daemon},
         {"confirm", 0, rw_shim_confirm}, {"launch", 2, rw_shim_launch},
         {"steward", 1, rw_shim_steward}, {RW_SHIM_MOVED, 3, rw_shim_moved},
+        {"init", 1, rw_shim_init},
     };
     const char *folder = dirname(rw_format("%s", argv[0]));
     if (strcmp(basename(argv[0]), "ssh") == 0)

@@ -70,6 +70,8 @@ static bool check_separate(const char *answer, GError **error)
 static bool prepare(const Rw__Task *task, GStrv *environment, GError **error)
 {
     g_autofree char *library = rw_sibling_program("rankwise-monitoring.so");
+    if (task->command->image != NULL)
+        return rw_fail(error, RW_ERROR_REFUSED, "it runs in a container");
     if (strpbrk(library, " :") != NULL || access(library, R_OK) < 0)
         return rw_fail(error, RW_ERROR_REFUSED, "cannot preload %s", library);
     if (g_environ_getenv(*environment, "OMPI_MCA_pml_monitoring_enable") != NULL)

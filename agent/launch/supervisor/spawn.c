@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "agent/launch/folder.h"
-#include "agent/launch/supervisor/invocation.h"
+#include "agent/launch/supervisor/container.h"
 #include "common/command.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -72,7 +72,8 @@ bool rw_spawn_task(Rw__Task *task, const int streams[3], pid_t *pid, GError **er
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(task->share->cpus, error);
     if (cpus == NULL || !rw_command_check(task->command, error) ||
         !rw_launcher_choose(task->command, error) ||
-        !rw_invocation_init(&invocation, task, error) || !open_cgroup(task, &members, error))
+        !rw_invocation_init(&invocation, task, error) ||
+        !rw_container_wrap(&invocation, task, error) || !open_cgroup(task, &members, error))
         return false;
 
     Setup setup = {task->command, members};
