@@ -28,10 +28,29 @@ static bool is_on_network(const char *path)
     return false;
 }
 
+static const char *setting(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+const char *rw_home_of_service(void)
+{
+    return setting("RANKWISE_SERVICE") ?: "/run/rankwise";
+}
+
+/* It must be root's, since a submission hands over the whole environment. */
+bool rw_home_is_service(void)
+{
+    g_autofree char *path = g_build_filename(rw_home_of_service(), RW_HOME_ADMIN_SOCKET, NULL);
+    struct stat status;
+    return setting("RANKWISE_HOME") == NULL && lstat(path, &status) == 0 && status.st_uid == 0;
+}
+
 char *rw_home_path(void)
 {
-    const char *chosen = g_getenv("RANKWISE_HOME");
-    if (chosen != NULL && *chosen != '\0')
+    const char *chosen = setting("RANKWISE_HOME");
+    if (chosen != NULL)
         return g_canonicalize_filename(chosen, NULL);
     if (is_on_network(g_get_home_dir()) || !g_file_test(g_get_home_dir(), G_FILE_TEST_IS_DIR))
         return g_strdup_printf("/var/tmp/rankwise-%u", geteuid());
@@ -80,6 +99,12 @@ bool rw_home_prepare(const char *home, GError **error)
 char *rw_home_log_of(const char *job)
 {
     return g_strdup_printf(RW_HOME_LOGS "/%s.log", job);
+}
+
+char *rw_home_terminal(const char *home, const char *name)
+{
+    return home != NULL ? g_build_filename(home, RW_HOME_TERMINALS, name, NULL)
+                        : g_strconcat("@rankwise-", name, NULL);
 }
 
 bool rw_is_plain_name(const char *name)

@@ -16,7 +16,10 @@ static int open_socket(const char *path, bool listening, GError **error)
     rw_autofd int fd =
         socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listening ? SOCK_NONBLOCK : 0), 0);
     struct sockaddr_un address = {AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
+    if (*path == '@')
+        g_strlcpy(address.sun_path + 1, path + 1, sizeof address.sun_path - 1);
+    else
+        g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
 
     if (listening)
         unlink(path);
@@ -39,15 +42,18 @@ int rw_socket_connect(const char *path, GError **error)
     return open_socket(path, false, error);
 }
 
+uid_t rw_socket_peer(int socket)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.uid;
+}
+
 int rw_socket_accept(int listener)
 {
     rw_autofd int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        peer.uid != geteuid())
-        return -1;
-    return g_steal_fd(&fd);
+    uid_t peer = rw_socket_peer(fd);
+    return peer == geteuid() || peer == 0 ? g_steal_fd(&fd) : -1;
 }
 
 static bool pass_streams(int socket, int fds[3], bool sending)

@@ -3,11 +3,14 @@
 #pragma once
 #include "common/message.h"
 
-/* Paths may be of any length. Both return -1 on error; listening replaces a stale socket. */
+/* Paths may be of any length, and "@NAME" is an abstract address. Both return -1 on error;
+ * listening replaces a stale socket. */
 int rw_socket_listen(const char *path, GError **error);
 int rw_socket_connect(const char *path, GError **error);
-/* Returns -1 if nobody is waiting, or if it was another user. */
+/* Returns -1 if nobody is waiting, or if it was another user, apart from root. */
 int rw_socket_accept(int listener);
+/* The user at the other end, or -1. */
+uid_t rw_socket_peer(int socket);
 
 /* The standard streams of one process, lent to another. Both block. */
 bool rw_socket_send_streams(int socket, const int fds[3]);

@@ -1,9 +1,13 @@
 #include "agent/enforce/cgroup.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 #include "common/error.h"
 #include "common/file.h"
+
+/* Path -> descriptor. Rights are the process's, so this is too. */
+static GHashTable *kept_open;
 
 void rw_cpuset_text_clear(RwCpusetText *text)
 {
@@ -27,7 +31,20 @@ char *rw_cgroup_get(const char *cgroup, const char *file, GError **error)
 bool rw_cgroup_set(const char *cgroup, const char *file, const char *value, GError **error)
 {
     g_autofree char *path = g_build_filename(cgroup, file, NULL);
-    return rw_file_poke(path, value, error);
+    int fd = kept_open != NULL ? GPOINTER_TO_INT(g_hash_table_lookup(kept_open, path)) : 0;
+    if (fd <= 0)
+        return rw_file_poke(path, value, error);
+    return rw_write_all(fd, value, strlen(value)) ||
+           rw_fail_errno(error, "cannot write '%s' to %s", value, path);
+}
+
+void rw_cgroup_keep_open(const char *cgroup, const char *file)
+{
+    g_autofree char *path = g_build_filename(cgroup, file, NULL);
+    kept_open = kept_open ?: g_hash_table_new(g_str_hash, g_str_equal);
+    if (!g_hash_table_contains(kept_open, path))
+        g_hash_table_insert(kept_open, g_strdup(path),
+                            GINT_TO_POINTER(open(path, O_WRONLY | O_CLOEXEC)));
 }
 
 bool rw_cgroup_read_cpuset(const char *cgroup, RwCpusetText *effective, GError **error)

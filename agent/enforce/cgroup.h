@@ -15,6 +15,9 @@ bool rw_cgroup_is_v2(const char *cgroup);
 char *rw_cgroup_get(const char *cgroup, const char *file, GError **error);
 bool rw_cgroup_set(const char *cgroup, const char *file, const char *value, GError **error);
 
+/* Opens the file now for each later rw_cgroup_set, in a process that will lose the right to. */
+void rw_cgroup_keep_open(const char *cgroup, const char *file);
+
 /* What the kernel really applies, which may not be what was written. */
 bool rw_cgroup_read_cpuset(const char *cgroup, RwCpusetText *effective, GError **error);
 

@@ -91,9 +91,10 @@ static void free_local(RwExecutor *executor)
 {
     g_autofree Local *local = (Local *)executor;
     g_hash_table_unref(local->tasks);
-    if (local->host.subtree != NULL)
-        rmdir(local->host.subtree); /* the kernel refuses while a task is in it */
-    g_free(local->host.subtree);
+    if (local->host.cgroups.subtree != NULL)
+        rmdir(local->host.cgroups.subtree); /* the kernel refuses while a task is in it */
+    g_free(local->host.cgroups.subtree);
+    g_free(local->host.cgroups.v1_memory);
     rw_message_free(executor->enforcement);
 }
 
@@ -105,10 +106,11 @@ static void choose_enforcement(RwTaskHost *host, const char *cgroup_parent)
     g_autoptr(GError) error = NULL;
     Rw__Enforcement *enforcement = host->executor.enforcement = RW_NEW(enforcement);
 
-    host->subtree = rw_subtree_open(cgroup_parent, name, &error);
-    if (host->subtree == NULL)
+    host->cgroups.v1_memory = rw_subtree_find_v1_memory();
+    host->cgroups.subtree = rw_subtree_open(cgroup_parent, name, &error);
+    if (host->cgroups.subtree == NULL)
         rw_set_string(&enforcement->reason, error->message);
-    else if (rw_cgroup_is_v2(host->subtree))
+    else if (rw_cgroup_is_v2(host->cgroups.subtree))
         enforcement->kind = RW__ENFORCEMENT__KIND__CGROUP_V2;
     else
         enforcement->kind = RW__ENFORCEMENT__KIND__CGROUP_V1;

@@ -12,6 +12,8 @@
 enum {
     SWEEP_MS = 20
 };
+/* Far beyond the time that a supervisor takes to end its task. */
+static const double STOP_PATIENCE_SECONDS = 30;
 
 struct RwTask {
     RwTaskHost *host;
@@ -21,6 +23,7 @@ struct RwTask {
     RwLink *link;
     RwMeter *meter;
     guint sweeper;
+    double stop_time;
     bool astray; /* its cpuset could not be repaired, and we have said so */
 };
 
@@ -98,7 +101,8 @@ static void on_supervisor_gone(void *data)
         return;
     rw_auto Rw__TaskStatus *last =
         rw_folder_read(task->wanted->name, RW_TASK_STATUS, &rw__task_status__descriptor, NULL);
-    if (last != NULL)
+    /* One that was cut short may lack its outcome. */
+    if (last != NULL && (last->phase != RW__TASK_STATUS__PHASE__ENDED || last->outcome != NULL))
         on_status(last, task);
     if (!has_ended(task))
         task->sweeper = g_timeout_add(SWEEP_MS, sweep, task);
@@ -107,7 +111,7 @@ static void on_supervisor_gone(void *data)
 static bool connect_to_supervisor(RwTask *task, GError **error)
 {
     static const RwLinkHandler handler = {on_status, on_supervisor_gone};
-    g_autofree char *path = rw_folder_path(task->wanted->name, RW_TASK_SOCKET);
+    g_autofree char *path = rw_folder_record(task->wanted->name, RW_TASK_SOCKET);
     int socket = rw_socket_connect(path, error);
     if (socket >= 0)
         task->link = rw_link_new(socket, &rw__task_status__descriptor, &handler, task);
@@ -128,7 +132,7 @@ static void reap(GPid pid G_GNUC_UNUSED, int status G_GNUC_UNUSED, gpointer data
  * that it is dead, with no race and no process ID to mistake. */
 static bool spawn_supervisor(RwTask *task, GError **error)
 {
-    g_autofree char *path = rw_folder_path(task->wanted->name, RW_TASK_SOCKET);
+    g_autofree char *path = rw_folder_record(task->wanted->name, RW_TASK_SOCKET);
     g_autofree char *program = rw_sibling_program("rankwise-supervisor");
     rw_autofd int listener = rw_socket_listen(path, error);
     GPid pid;
@@ -138,12 +142,13 @@ static bool spawn_supervisor(RwTask *task, GError **error)
                                 NULL, &pid, listener, -1, -1, error))
         return false;
     g_child_watch_add(pid, reap, NULL);
+    task->status->pid = pid;
     return true;
 }
 
 static bool launch(RwTask *task, GError **error)
 {
-    if (!rw_folder_create(task->wanted, task->host->topology, task->host->subtree, error))
+    if (!rw_folder_create(task->wanted, task->host->topology, &task->host->cgroups, error))
         return false;
     task->cgroup = rw_folder_follow(task->wanted->name, RW_TASK_CGROUP);
     return apply_cpuset(task, error) && spawn_supervisor(task, error);
@@ -178,7 +183,7 @@ RwTask *rw_task_adopt(RwTaskHost *host, const char *name)
     if (connect_to_supervisor(task, NULL))
         return task;
 
-    g_autofree char *status = rw_folder_path(name, RW_TASK_STATUS);
+    g_autofree char *status = rw_folder_record(name, RW_TASK_STATUS);
     if (access(status, F_OK) == 0) {
         on_supervisor_gone(task);
         return task;
@@ -191,6 +196,7 @@ RwTask *rw_task_adopt(RwTaskHost *host, const char *name)
 void rw_task_stop(RwTask *task)
 {
     task->wanted->stop = true;
+    task->stop_time = task->stop_time ?: rw_now();
     if (task->link != NULL)
         rw_link_send(task->link, task->wanted);
 }
@@ -209,8 +215,21 @@ void rw_task_offer(RwTask *task, const Rw__Task__Offer *offer)
     rw_link_send(task->link, task->wanted);
 }
 
+/* Another user's supervisor can be suspended by them, and cannot end what they start with sudo.
+ * Neither may keep a cancelled job on its cores. */
+static void insist(const RwTask *task)
+{
+    const Rw__Command *command = task->wanted->command;
+    if (task->link == NULL || task->status->pid <= 0 || has_ended(task) || command == NULL ||
+        command->account == NULL)
+        return;
+    bool overdue = task->stop_time > 0 && rw_now() - task->stop_time > STOP_PATIENCE_SECONDS;
+    kill(task->status->pid, overdue ? SIGKILL : SIGCONT);
+}
+
 void rw_task_tick(RwTask *task)
 {
+    insist(task);
     if (task->link == NULL || task->status->phase != RW__TASK_STATUS__PHASE__RUNNING)
         return;
     g_autoptr(GError) error = NULL;

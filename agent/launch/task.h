@@ -1,14 +1,14 @@
 /* The agent's hold on one task: its folder, its cgroup, and the link to its supervisor. */
 #pragma once
 #include "agent/executor.h"
-#include "common/topology.h"
+#include "agent/launch/folder.h"
 
 /* What all tasks share. */
 typedef struct {
     RwExecutor executor;
     RwTopology *topology;
     RwUsage *usage;
-    char *subtree; /* NULL without cgroups */
+    RwCgroupParents cgroups;
 } RwTaskHost;
 
 typedef struct RwTask RwTask;

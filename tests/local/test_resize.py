@@ -80,7 +80,7 @@ def free_cores(rankwise):
 
 
 def await_offer(rankwise):
-    return eventually(lambda: next(rankwise.home.glob("tasks/*/resize/offer"), None), "the offer")
+    return eventually(lambda: next(rankwise.home.glob("tasks/*/job/resize/offer"), None), "the offer")
 
 
 def await_answer(rankwise, job):
@@ -227,7 +227,7 @@ def test_cores_change_hands_only_once_the_job_has_let_go(rankwise, tmp_path):
 def test_a_job_that_does_not_answer_keeps_its_size(rankwise):
     job = start_saver(rankwise, "--resize-deadline", "1s")
     assert "did not answer within 1" in rankwise("resize", job, 2, status=1).stderr
-    assert not any(rankwise.home.glob("tasks/*/resize/offer"))
+    assert not any(rankwise.home.glob("tasks/*/job/resize/offer"))
     assert free_cores(rankwise) == 1
     for cgroup in rankwise.home.glob("tasks/*/cgroup"):
         cpus = Path(cgroup, "cpuset.cpus").read_text().strip()

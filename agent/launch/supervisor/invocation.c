@@ -261,6 +261,7 @@ void rw_invocation_clear(RwInvocation *invocation)
 
 int rw_invocation_first_failure(const Rw__Task *task)
 {
-    g_autofree char *status = rw_folder_follow(task->name, FIRST_FAILURE);
+    g_autofree char *link = rw_folder_path(task->name, FIRST_FAILURE);
+    g_autofree char *status = g_file_read_link(link, NULL);
     return status != NULL ? (int)g_ascii_strtoll(status, NULL, 10) : 0;
 }

@@ -1,16 +1,23 @@
 /* rankwise-supervisor: sees one task through. It needs neither daemon, keeps the time limit itself,
- * and leaves the outcome in the task's folder for whichever agent comes to ask. */
+ * and leaves the outcome in the task's folder for whichever agent comes to ask.
+ *
+ * Under the system-wide service it starts as root, opens the few files of the service's that it
+ * needs, and becomes the job's user before it acts on any part of the command. */
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "agent/launch/folder.h"
+#include "agent/launch/supervisor/footprint.h"
 #include "agent/launch/supervisor/invocation.h"
 #include "agent/launch/supervisor/reaper.h"
 #include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/relay.h"
 #include "agent/launch/supervisor/resizer.h"
 #include "agent/launch/supervisor/spawn.h"
+#include "common/account.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/home.h"
@@ -26,6 +33,10 @@ typedef struct {
     RwLink *agent;
     RwReaper *reaper;
     RwRelay *relay;
+    RwFootprint *footprint;
+    RwLog log;
+    RwCgroupDoors cgroups;
+    int status_file;
     RwResizer *resizer; /* while a resizable task runs */
     int terminal;       /* the connection to `rankwise run`, or -1 */
     int streams[3];     /* the program's, kept for as long as it may be started again */
@@ -40,18 +51,24 @@ static void tell_agent(Supervisor *self)
         rw_link_send(self->agent, self->status);
 }
 
+/* In place, since its folder is not the user's to write. */
 static bool save_status(Supervisor *self, GError **error)
 {
-    g_autofree char *path = rw_folder_path(self->task->name, RW_TASK_STATUS);
-    return rw_file_write_message(path, self->status, error);
+    g_autoptr(GBytes) packed = rw_message_pack(self->status);
+    size_t size;
+    const void *data = g_bytes_get_data(packed, &size);
+    return (lseek(self->status_file, 0, SEEK_SET) == 0 &&
+            rw_write_all(self->status_file, data, size) &&
+            ftruncate(self->status_file, (off_t)size) == 0) ||
+           rw_fail_errno(error, "cannot save its status");
 }
 
 /* On a full disk we stay, as the only record, until the agent has removed the folder. */
 static gboolean save_and_quit(gpointer data)
 {
     Supervisor *self = data;
-    g_autoptr(GError) error = NULL;
-    if (save_status(self, &error) || error->code == RW_ERROR_NOT_FOUND)
+    struct stat file;
+    if (save_status(self, NULL) || fstat(self->status_file, &file) < 0 || file.st_nlink == 0)
         g_main_loop_quit(self->loop);
     else
         g_timeout_add_seconds(1, save_and_quit, self);
@@ -92,6 +109,11 @@ static void stop(Supervisor *self, bool cancelled, const char *reason)
 static void on_interrupted(void *self)
 {
     stop(self, false, "its supervisor was told to stop");
+}
+
+static void on_memory_exceeded(void *data)
+{
+    rw_reaper_kill_all(((Supervisor *)data)->reaper);
 }
 
 static gboolean on_time_limit(gpointer data)
@@ -137,7 +159,7 @@ static void close_streams(Supervisor *self)
 static bool start_program(Supervisor *self, GError **error)
 {
     pid_t pid;
-    bool spawned = rw_spawn_task(self->task, self->streams, &pid, error);
+    bool spawned = rw_spawn_task(self->task, &self->cgroups, self->streams, &pid, error);
     if (self->resizer == NULL || !spawned)
         close_streams(self);
     if (!spawned)
@@ -157,11 +179,15 @@ static bool restart(Supervisor *self)
     return error == NULL;
 }
 
-static void note_status(Supervisor *self, int status)
+/* `out_of_memory` is a reason, or NULL. */
+static void note_status(Supervisor *self, int status, const char *out_of_memory)
 {
     Rw__Outcome *outcome = self->outcome;
     if (*outcome->reason != '\0') {
         status = 128 + rw_reaper_signal(self->reaper);
+    } else if (out_of_memory != NULL) {
+        status = 128 + SIGKILL;
+        rw_set_string(&outcome->reason, out_of_memory);
     } else {
         status = rw_invocation_first_failure(self->task) ?: status;
         if (status > 128 && status < 128 + NSIG)
@@ -195,8 +221,9 @@ static void on_emptied(int status, void *data)
     self->outcome->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
     self->outcome->run_seconds = seconds_run(self);
     self->outcome->traffic = rw_recorder_collect(self->task, self->outcome->run_seconds);
+    g_autofree char *out_of_memory = rw_footprint_finish(self->footprint, self->outcome);
     if (!saved)
-        note_status(self, status);
+        note_status(self, status, out_of_memory);
 
     /* A log must be whole when the job ends. A caller's reader, such as a pager, may take its time,
      * and must not keep the cores. */
@@ -219,13 +246,10 @@ static bool make_resizer(Supervisor *self, GError **error)
 /* `terminal` holds the caller's three streams, or is NULL. */
 static bool try_launch(Supervisor *self, const int *terminal, GError **error)
 {
-    g_autofree char *log = rw_home_log_of(self->task->job);
     self->streams[0] = terminal != NULL ? terminal[0] : -1;
-    /* The status is saved first: it is what keeps a later agent from starting the task again. */
-    if (!save_status(self, error) || !rw_make_folder(RW_HOME_LOGS, error) ||
-        !make_resizer(self, error) ||
+    if (!make_resizer(self, error) ||
         !(self->relay =
-              rw_relay_new(log, terminal ? terminal + 1 : NULL, self->streams + 1, error)))
+              rw_relay_new(self->log, terminal ? terminal + 1 : NULL, self->streams + 1, error)))
         return false;
     bool started = start_program(self, error);
     rw_relay_start(self->relay);
@@ -263,19 +287,39 @@ static gboolean on_terminal(int socket, GIOCondition condition G_GNUC_UNUSED, gp
     return G_SOURCE_REMOVE;
 }
 
+/* All that is done with the agent's rights. The status comes first: it is what keeps a later agent
+ * from starting the task again. */
+static bool take_post(Supervisor *self, GError **error)
+{
+    const Rw__Account *account = self->task->command->account;
+    g_autofree char *path = rw_folder_record(self->task->name, RW_TASK_STATUS);
+    self->status_file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (self->status_file < 0)
+        return rw_fail_errno(error, "cannot create %s", path);
+    self->footprint = rw_footprint_new(self->task, self->status, on_memory_exceeded, self);
+    return save_status(self, error) && rw_log_open(&self->log, self->task, error) &&
+           rw_spawn_open_cgroups(self->task, &self->cgroups, error) &&
+           (account == NULL || rw_account_assume(account, error));
+}
+
 static gboolean begin(gpointer data)
 {
     Supervisor *self = data;
+    g_autoptr(GError) error = NULL;
+    if (!take_post(self, &error))
+        stop(self, false, error->message);
     if (*self->outcome->reason != '\0')
         return G_SOURCE_REMOVE;
     if (*self->task->command->terminal == '\0') {
         launch(self, NULL);
         return G_SOURCE_REMOVE;
     }
-    g_autofree char *path =
-        g_build_filename(RW_HOME_TERMINALS, self->task->command->terminal, NULL);
+    const Rw__Command *command = self->task->command;
+    g_autofree char *path = rw_home_terminal(command->account ? NULL : ".", command->terminal);
     self->terminal = rw_socket_connect(path, NULL);
     unlink(path);
+    if (rw_socket_peer(self->terminal) != geteuid())
+        rw_close(&self->terminal);
     if (self->terminal >= 0)
         g_unix_fd_add(self->terminal, G_IO_IN | G_IO_HUP, on_terminal, self);
     else
@@ -287,10 +331,12 @@ static void on_task(const void *message, void *data)
 {
     const Rw__Task *wanted = message;
     Supervisor *self = data;
-    if (wanted->stop)
+    if (wanted->stop) {
         stop(self, true, "cancelled");
-    else if (wanted->offer != NULL && self->resizer != NULL)
+    } else if (wanted->offer != NULL && self->resizer != NULL) {
+        rw_footprint_allow(self->footprint, wanted->offer);
         rw_resizer_offer(self->resizer, wanted->offer);
+    }
 }
 
 static void on_agent_gone(void *data)
@@ -326,7 +372,7 @@ int main(int argc, char **argv)
 {
     static const RwReaperHandler handler = {on_interrupted, on_emptied};
     static Supervisor self;
-    self = (Supervisor){.terminal = -1, .streams = {-1, -1, -1}};
+    self = (Supervisor){.status_file = -1, .terminal = -1, .streams = {-1, -1, -1}};
     self.task =
         argc == 2 ? rw_folder_read(argv[1], RW_TASK_FILE, &rw__task__descriptor, NULL) : NULL;
     if (self.task == NULL || self.task->command == NULL) {

@@ -49,6 +49,12 @@ bool rw_reaper_end_all(RwReaper *reaper)
     return reaper->first != 0;
 }
 
+void rw_reaper_kill_all(RwReaper *reaper)
+{
+    g_clear_handle_id(&reaper->timer, g_source_remove);
+    kill_all(reaper);
+}
+
 static void reap(RwReaper *reaper)
 {
     int status;

@@ -20,5 +20,7 @@ void rw_reaper_free(RwReaper *reaper);
 void rw_reaper_follow(RwReaper *reaper, pid_t first);
 /* SIGTERM now, and SIGKILL after a few seconds. Returns false if the first process had ended. */
 bool rw_reaper_end_all(RwReaper *reaper);
+/* SIGKILL now. */
+void rw_reaper_kill_all(RwReaper *reaper);
 /* The last signal that was sent. */
 int rw_reaper_signal(const RwReaper *reaper);

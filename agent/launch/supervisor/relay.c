@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "common/error.h"
@@ -24,19 +23,19 @@ typedef struct {
 } Pump;
 
 struct RwRelay {
-    int log;
+    RwLog log;
     int finishing; /* an eventfd */
     Pump pumps[2];
 };
 
-RwRelay *rw_relay_new(const char *log_path, const int *terminal, int inlets[2], GError **error)
+RwRelay *rw_relay_new(RwLog log, const int *terminal, int inlets[2], GError **error)
 {
     g_autofree RwRelay *relay = g_new0(RwRelay, 1);
     int pipes[2][2];
     relay->finishing = eventfd(0, EFD_CLOEXEC);
-    relay->log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-    if (relay->log < 0 || pipe2(pipes[0], O_CLOEXEC) < 0 || pipe2(pipes[1], O_CLOEXEC) < 0) {
-        rw_set_errno_error(error, "cannot create %s", log_path);
+    relay->log = log;
+    if (pipe2(pipes[0], O_CLOEXEC) < 0 || pipe2(pipes[1], O_CLOEXEC) < 0) {
+        rw_set_errno_error(error, "cannot make a pipe");
         return NULL;
     }
     for (int i = 0; i < 2; i++) {
@@ -48,13 +47,14 @@ RwRelay *rw_relay_new(const char *log_path, const int *terminal, int inlets[2], 
 
 static void write_log(Pump *pump, const char *data, size_t size)
 {
+    static const char note[] = "\nrankwise: the rest went only to `rankwise run`\n";
     if (pump->terminal < 0) {
-        if (!rw_write_all(pump->relay->log, data, size))
+        if (!rw_log_write(&pump->relay->log, data, size))
             pump->failure = errno;
     } else if (pump->logged < MAX_COPY_BYTES) {
         pump->logged += size;
-        if (rw_write_all(pump->relay->log, data, size) && pump->logged >= MAX_COPY_BYTES)
-            dprintf(pump->relay->log, "\nrankwise: the rest went only to `rankwise run`\n");
+        if (rw_log_write(&pump->relay->log, data, size) && pump->logged >= MAX_COPY_BYTES)
+            rw_log_write(&pump->relay->log, note, strlen(note));
     }
 }
 
@@ -90,7 +90,7 @@ bool rw_relay_finish(RwRelay *relay, GError **error)
     for (int i = 0; i < 2; i++)
         g_thread_join(relay->pumps[i].thread);
     int failure = relay->pumps[0].failure ?: relay->pumps[1].failure;
-    close(relay->log);
+    close(relay->log.fd);
     close(relay->finishing);
     g_free(relay);
     errno = failure;

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "agent/enforce/cgroup.h"
 #include "agent/launch/folder.h"
 #include "agent/launch/supervisor/container.h"
 #include "common/command.h"
@@ -16,17 +17,25 @@
 
 typedef struct {
     const Rw__Command *command;
-    int cgroup_members; /* or -1 */
+    const RwCgroupDoors *doors;
     cpu_set_t cpus[8];
 } Setup;
 
-/* A hard limit cannot be raised, so the submitter gets no more than the agent has. */
+/* A hard limit cannot be raised, so the job gets no more than its supervisor has. */
 static void apply_limit(const Rw__Command__Limit *limit)
 {
     struct rlimit wanted = {(rlim_t)limit->soft, (rlim_t)limit->hard}, ours;
     if (setrlimit(limit->resource, &wanted) < 0 && getrlimit(limit->resource, &ours) == 0)
         setrlimit(limit->resource,
                   &(struct rlimit){MIN(wanted.rlim_cur, ours.rlim_max), ours.rlim_max});
+}
+
+static bool join_cgroups(const RwCgroupDoors *doors)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(doors->members); i++)
+        if (doors->members[i] >= 0 && write(doors->members[i], "0", 1) < 0)
+            return false;
+    return true;
 }
 
 /* Between fork and exec. */
@@ -41,8 +50,7 @@ static void set_up_child(gpointer data)
     /* A script that signals its own process group must not hit the supervisor. */
     setpgid(0, 0);
 
-    if ((setup->cgroup_members >= 0 && write(setup->cgroup_members, "0", 1) < 0) ||
-        sched_setaffinity(0, sizeof setup->cpus, setup->cpus) < 0) {
+    if (!join_cgroups(setup->doors) || sched_setaffinity(0, sizeof setup->cpus, setup->cpus) < 0) {
         perror("rankwise: cannot move the job to its cores");
         _exit(126);
     }
@@ -52,9 +60,8 @@ static void set_up_child(gpointer data)
         apply_limit(limit);
 }
 
-static bool open_cgroup(const Rw__Task *task, int *members, GError **error)
+static bool open_members(const char *cgroup, int *members, GError **error)
 {
-    g_autofree char *cgroup = rw_folder_follow(task->name, RW_TASK_CGROUP);
     if (cgroup == NULL)
         return true;
     /* In v1, moving one thread spares the wait for every CPU that moving a process takes. */
@@ -65,18 +72,31 @@ static bool open_cgroup(const Rw__Task *task, int *members, GError **error)
     return *members >= 0 || rw_fail_errno(error, "cannot join the cgroup %s", cgroup);
 }
 
-bool rw_spawn_task(Rw__Task *task, const int streams[3], pid_t *pid, GError **error)
+bool rw_spawn_open_cgroups(const Rw__Task *task, RwCgroupDoors *doors, GError **error)
+{
+    g_autofree char *cpuset = rw_folder_follow(task->name, RW_TASK_CGROUP);
+    g_autofree char *memory = rw_folder_follow(task->name, RW_TASK_MEMORY);
+    *doors = (RwCgroupDoors){{-1, -1}};
+    if (cpuset != NULL && task->resizable != RW__REQUEST__RESIZABLE__NO) {
+        rw_cgroup_keep_open(cpuset, "cpuset.cpus");
+        rw_cgroup_keep_open(cpuset, "cpuset.mems");
+    }
+    return open_members(cpuset, &doors->members[0], error) &&
+           (g_strcmp0(memory, cpuset) == 0 || open_members(memory, &doors->members[1], error));
+}
+
+bool rw_spawn_task(Rw__Task *task, const RwCgroupDoors *doors, const int streams[3], pid_t *pid,
+                   GError **error)
 {
     g_auto(RwInvocation) invocation = {0};
-    rw_autofd int members = -1;
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(task->share->cpus, error);
     if (cpus == NULL || !rw_command_check(task->command, error) ||
         !rw_launcher_choose(task->command, error) ||
         !rw_invocation_init(&invocation, task, error) ||
-        !rw_container_wrap(&invocation, task, error) || !open_cgroup(task, &members, error))
+        !rw_container_wrap(&invocation, task, error))
         return false;
 
-    Setup setup = {task->command, members};
+    Setup setup = {task->command, doors};
     RW_EACH_BIT (cpu, cpus)
         CPU_SET_S(cpu, sizeof setup.cpus, setup.cpus);
     g_autofree char *directory = rw_bytes_to_string(task->command->directory);
