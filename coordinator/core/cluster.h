@@ -12,6 +12,7 @@ typedef struct {
     RwNetwork *network;
     RwWelcomes *welcomes;
     const RwModel *model; /* borrowed: how the jobs here behave */
+    RwBudget *budget;
 } RwCluster;
 
 RwCluster *rw_cluster_new(void);

@@ -3,6 +3,7 @@
 #include "coordinator/core/model.h"
 #include "coordinator/core/owner.h"
 #include "coordinator/core/pace.h"
+#include "coordinator/core/power/state.h"
 #include "coordinator/core/record.h"
 #include "coordinator/core/sizes.h"
 
@@ -72,6 +73,7 @@ typedef struct RwJob {
     char *obstacle;         /* what keeps its pods from being made, such as a quota; or NULL */
     uint32_t yielded;       /* how often it has let a better neighbour go first */
     Rw__Encounter *company; /* who has shared its memory bandwidth so far, or NULL */
+    RwJobPower power;
 } RwJob;
 
 /* Takes the record, whose request must have been admitted. */

@@ -2,6 +2,7 @@
 #pragma once
 #include "common/message.h"
 #include "coordinator/core/machine.h"
+#include "coordinator/core/power/state.h"
 #include "coordinator/core/welcomes.h"
 
 enum {
@@ -57,6 +58,7 @@ typedef struct {
     Rw__Sample *sample;
     RwLoad *loads;    /* by core */
     uint32_t crowded; /* idle cores that others have kept busy for some time */
+    RwNodePower power;
 } RwNode;
 
 RwNode *rw_node_new(const char *name);

@@ -23,6 +23,7 @@ typedef struct {
     RwPrice price;
     uint32_t crowded; /* free cores that others keep busy */
     bool capped;      /* by the owner's limit on cores */
+    bool lacks_power; /* for a size that has the cores */
 } RwSizing;
 
 /* Lists sizes of up to `allowance` cores with their waits and run times. `wanted`, unless 0, is
