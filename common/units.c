@@ -114,6 +114,22 @@ bool rw_parse_bytes(const char *text, uint64_t *bytes, GError **error)
     return true;
 }
 
+bool rw_parse_watts(const char *text, double *watts, GError **error)
+{
+    const char *rest = text;
+    double number;
+    g_autofree char *unit = read_quantity(&rest, &number);
+    double scale = !g_strcmp0(unit, "w")    ? 1
+                   : !g_strcmp0(unit, "kw") ? 1e3
+                   : !g_strcmp0(unit, "mw") ? 1e6
+                                            : NAN;
+    if (*rest != '\0' || !(number * scale >= 1 && number * scale <= 1e9))
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "'%s' is not a power from 1W to 1000MW, such as 400W or 12kW", text);
+    *watts = number * scale;
+    return true;
+}
+
 RwText rw_text(const char *format, ...)
 {
     RwText out;
@@ -151,4 +167,22 @@ RwText rw_bytes_text(uint64_t bytes)
     g_autofree char *plain = g_strjoinv(" ", words);
     g_strlcpy(out.text, plain, sizeof out.text);
     return out;
+}
+
+static RwText prefixed(double amount, const char *unit)
+{
+    if (amount < 999.5)
+        return rw_text("%.*f %s", amount < 9.95, amount, unit);
+    return amount < 999.5e3 ? rw_text("%.3g k%s", amount / 1e3, unit)
+                            : rw_text("%.4g M%s", amount / 1e6, unit);
+}
+
+RwText rw_watts_text(double watts)
+{
+    return prefixed(watts, "W");
+}
+
+RwText rw_joules_text(double joules)
+{
+    return joules < 3600 ? prefixed(joules, "J") : prefixed(joules / 3600, "Wh");
 }

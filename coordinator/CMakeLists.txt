@@ -1,10 +1,10 @@
 rw_library(rw_core core rw_common PkgConfig::gsl)
-# Placement is part of the core, in a folder of its own. Scotch has no pkg-config file.
-file(GLOB placement CONFIGURE_DEPENDS core/place/*.c)
+# Placement and power are parts of the core, in their own folders. Scotch has no pkg-config file.
+file(GLOB parts CONFIGURE_DEPENDS core/place/*.c core/power/*.c)
 find_path(SCOTCH_HEADERS scotch.h PATH_SUFFIXES scotch REQUIRED)
 find_library(SCOTCH_LIBRARY scotch REQUIRED)
 find_library(SCOTCH_ERROR_LIBRARY scotcherr REQUIRED)
-target_sources(rw_core PRIVATE ${placement})
+target_sources(rw_core PRIVATE ${parts})
 target_include_directories(rw_core SYSTEM PRIVATE ${SCOTCH_HEADERS})
 target_link_libraries(rw_core PUBLIC ${SCOTCH_LIBRARY} ${SCOTCH_ERROR_LIBRARY})
 rw_library(rw_store store rw_core PkgConfig::sqlite PkgConfig::zlib)

@@ -1,5 +1,7 @@
 #include "coordinator/core/cluster.h"
 
+#include "coordinator/core/power/budget.h"
+
 RwCluster *rw_cluster_new(void)
 {
     RwCluster *cluster = g_new0(RwCluster, 1);
@@ -8,6 +10,7 @@ RwCluster *rw_cluster_new(void)
     cluster->holders = g_ptr_array_new();
     cluster->drained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     cluster->network = rw_network_new();
+    cluster->budget = rw_budget_new();
     cluster->welcomes = rw_welcomes_new();
     return cluster;
 }
@@ -19,6 +22,7 @@ void rw_cluster_free(RwCluster *cluster)
     g_ptr_array_unref(cluster->holders);
     g_hash_table_unref(cluster->drained);
     rw_network_free(cluster->network);
+    rw_budget_free(cluster->budget);
     rw_welcomes_free(cluster->welcomes);
     g_free(cluster);
 }

@@ -6,6 +6,9 @@
 #include "coordinator/core/place/company.h"
 #include "coordinator/core/place/habits.h"
 #include "coordinator/core/policy.h"
+#include "coordinator/core/power/caps.h"
+#include "coordinator/core/power/meter.h"
+#include "coordinator/core/power/verdict.h"
 #include "coordinator/core/resize.h"
 
 struct RwCore {
@@ -165,6 +168,7 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
 {
     Rw__Job *shown = rw_record_publish(job->record);
     shown->progress = job->progress.done;
+    shown->energy = shown->energy ?: rw_meter_energy(job);
     if (rw_job_is_in_line(job))
         RW_REPLACE(shown->decision,
                    rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
@@ -220,7 +224,8 @@ static Rw__Request *admit_copy(const RwCore *core, const char *owner, const Rw__
 {
     rw_auto Rw__Request *request = rw_message_copy(asked) ?: RW_NEW(request);
     bool admitted = rw_admit(request, core->cluster, error) &&
-                    rw_policy_check_limit(core->policy, owner, request, error);
+                    rw_policy_check_limit(core->policy, owner, request, error) &&
+                    rw_verdict_admit(request, core->cluster, error);
     return admitted ? g_steal_pointer(&request) : NULL;
 }
 
@@ -317,6 +322,7 @@ static void requeue(RwCore *core, RwJob *job, const char *reason, bool lost, dou
     requeued.reason = (char *)reason;
     requeued.lost = lost;
     rw_message_clear(&job->company);
+    rw_meter_reset(job);
     if (job->record->cancelling)
         end_cancelled(core, job, now);
     else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
@@ -333,12 +339,13 @@ bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32
                           const char *reason, double now, GError **error)
 {
     rw_auto Rw__Allocation *allocation = rw_resize_place(job, ranks, core->cluster, rooms, error);
+    if (allocation == NULL || !rw_verdict_resize(job, allocation, core->cluster, error))
+        return false;
     Rw__JobEvent__ResizeOffered offered = RW__JOB_EVENT__RESIZE_OFFERED__INIT;
     offered.allocation = allocation;
     offered.reason = (char *)reason;
-    if (allocation != NULL)
-        move(core, job, EVENT(RESIZE_OFFERED, resize_offered, &offered), now);
-    return allocation != NULL;
+    move(core, job, EVENT(RESIZE_OFFERED, resize_offered, &offered), now);
+    return true;
 }
 
 void rw_core_confirm_resize(RwCore *core, RwJob *job, double pause_seconds, double now)
@@ -399,6 +406,7 @@ static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
     RwPace pace = {job->record->ranks, outcome->run_seconds / rw_job_slowdown(job)};
     learn_run(core, rw_job_request(job), pace, outcome->peak_memory);
     rw_habits_learn(core->model, job, outcome, core->effects.profiles);
+    rw_meter_learn(job, core->model);
 }
 
 const RwModel *rw_core_model(const RwCore *core)
@@ -432,9 +440,12 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
         requeue(core, job, outcome->reason, true, now);
         return;
     }
-    move(core, job, EVENT(ENDED, ended, (Rw__Outcome *)outcome), now);
+    rw_auto Rw__Energy *sampled = rw_meter_energy(job);
+    Rw__Outcome whole = *outcome;
+    whole.energy = outcome->energy ?: sampled;
+    move(core, job, EVENT(ENDED, ended, &whole), now);
     if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations > 0)
-        learn(core, job, outcome);
+        learn(core, job, &whole);
 }
 
 typedef struct {
@@ -493,7 +504,10 @@ static bool any_has_failed(const RwCore *core)
 bool rw_core_schedule(RwCore *core, double now)
 {
     rw_holds_review(core->holds, any_has_failed(core), end_hold, &(Moment){core, now});
-    return rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
+    bool more =
+        rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
+    rw_caps_review(core->cluster, core->effects.nodes);
+    return more;
 }
 
 double rw_core_next_chance(const RwCore *core, double now)

@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "coordinator/core/fit.h"
 #include "coordinator/core/place/account.h"
+#include "coordinator/core/power/verdict.h"
 #include "coordinator/core/shortage.h"
 
 static void add_basis(GString *text, const RwCurve *curve)
@@ -30,6 +31,8 @@ static void add_why_not_larger(GString *text, const RwSizing *sizing)
                                rw_plural(sizing->crowded));
     else if (largest->run_seconds >= chosen->run_seconds * 0.95)
         g_string_append_printf(text, "%u would be no faster", largest->ranks);
+    else if (sizing->lacks_power && largest->wait_seconds > chosen->wait_seconds)
+        g_string_append_printf(text, "the power budget has no room for %u", largest->ranks);
     else if (queued > 0)
         g_string_append_printf(text, "the %u other waiting job%s can put more cores to better use",
                                queued, rw_plural(queued));
@@ -142,11 +145,14 @@ static bool rests_on_a_guess(const RwCluster *cluster)
 char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
 {
     const RwWaiting *waiting = &job->waiting;
+    g_autofree char *power = rw_verdict_why_wait(job, cluster);
     GString *text = g_string_new(NULL);
     if (rw_job_cores(job, job->sizes.min) > rw_owner_allowance(job->owner))
         g_string_append_printf(text, "would take %s past the limit of %" G_GINT64_FORMAT " core%s",
                                job->owner->name, job->owner->max_cores,
                                rw_plural(job->owner->max_cores));
+    else if (power != NULL)
+        g_string_append(text, power);
     else if (rw_job_request(job)->pods != NULL)
         rw_shortage_explain(text, job, cluster);
     else

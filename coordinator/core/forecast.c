@@ -69,12 +69,13 @@ static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const Rw
 static void play_job(Forecast *forecast, RwJob *job, uint32_t ranks, RwSupply *supply)
 {
     RwWaiting waiting = {++forecast->position, ranks, .behind = forecast->first_serial};
-    if (ranks > 0) {
+    if (ranks > 0 && isfinite(job->power.ready_time)) {
         int64_t cores = rw_job_cores(job, ranks);
         double seconds = rw_job_seconds(job, ranks);
         rw_supply_take(supply, cores, seconds);
         rw_turns_charge(forecast->turns, (double)cores * seconds);
         waiting.start_time = forecast->pass->now + supply->time;
+        waiting.start_time = MAX(waiting.start_time, job->power.ready_time);
         forecast->last_start = MAX(forecast->last_start, waiting.start_time);
         if (forecast->first_serial == 0 && supply == &forecast->shared)
             forecast->first_serial = job->serial;

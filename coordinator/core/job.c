@@ -1,5 +1,7 @@
 #include "coordinator/core/job.h"
 
+#include "coordinator/core/power/meter.h"
+
 #include <math.h>
 
 /* Between one size of a ladder and the next, unless the range is too wide for that. */
@@ -30,6 +32,7 @@ void rw_job_free(RwJob *job)
     rw_sizes_clear(&job->sizes);
     rw_message_free(job->record);
     rw_message_free(job->company);
+    rw_meter_reset(job);
     g_free(job->obstacle);
     g_free(job);
 }

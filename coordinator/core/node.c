@@ -1,6 +1,7 @@
 #include "coordinator/core/node.h"
 
 #include "coordinator/core/place/company.h"
+#include "coordinator/core/power/meter.h"
 
 /* A rank that shares its core with this much load holds back the whole job. */
 static const float BUSY_LOAD = 0.5F;
@@ -142,6 +143,7 @@ void rw_node_observe(RwNode *node, const Rw__Sample *sample)
     }
     RW_REPLACE(node->sample, rw_message_copy(sample));
     rw_company_observe(node);
+    rw_meter_observe(node, elapsed);
     recount(node);
 }
 

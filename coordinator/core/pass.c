@@ -5,6 +5,7 @@
 #include "coordinator/core/fit.h"
 #include "coordinator/core/packing.h"
 #include "coordinator/core/place.h"
+#include "coordinator/core/power/headroom.h"
 #include "coordinator/core/workers.h"
 
 enum {
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t effort;
     const RwActions *actions; /* NULL in a preview */
     RwElastic *elastic;
+    RwHeadroom *headroom;
     bool halted; /* until running jobs have shrunk */
 } Walk;
 
@@ -31,6 +33,7 @@ static void walk_clear(Walk *walk)
     rw_outlook_free(walk->outlook);
     rw_turns_free(walk->turns);
     rw_elastic_free(walk->elastic);
+    rw_headroom_free(walk->headroom);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
@@ -43,7 +46,8 @@ static Walk walk_begin(const RwPass *pass, const RwActions *actions)
                   rw_cluster_cores(pass->cluster),
                   rw_cluster_free_cores(pass->cluster),
                   .actions = actions,
-                  .elastic = rw_elastic_begin(pass, actions)};
+                  .elastic = rw_elastic_begin(pass, actions),
+                  .headroom = rw_headroom_new(pass->cluster, pass->now)};
 }
 
 static bool has_reservation(const Walk *walk)
@@ -83,6 +87,8 @@ static bool weigh(const Walk *walk, RwJob *job, int64_t allowance, uint32_t plan
     if (!rw_sizing_list(sizing, job, cluster, walk->outlook, allowance, planned ?: job->share))
         return false;
     double patience = foresee_shrinks(walk, job, sizing);
+    if (!rw_headroom_delay(walk->headroom, walk->outlook, job, sizing))
+        return false;
     if (planned > 0) {
         rw_sizing_impose(sizing, planned);
         return true;
@@ -102,6 +108,7 @@ static Rw__Allocation *place(const Walk *walk, const RwJob *job, const Rw__Decis
     if (choice->wait_seconds == 0) {
         rooms = g_new(uint32_t, cluster->nodes->len);
         rw_outlook_room(walk->outlook, rw_job_request(job), rw_outlook_span(job, choice), rooms);
+        rw_headroom_trim(walk->headroom, job, choice, rooms);
     }
     if (rw_job_request(job)->pods != NULL)
         return rw_workers_place(job, choice->ranks, cluster, rooms);
@@ -119,6 +126,7 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
     rw_turns_forget(walk->turns, job);
     walk->actions->start(job, allocation, decision, walk->actions->data);
     rw_outlook_add(walk->outlook, job);
+    rw_headroom_add(walk->headroom, job);
     rw_turns_charge(walk->turns, (double)rw_job_held_cores(job) * choice->run_seconds);
     walk->free_cores = rw_cluster_free_cores(walk->pass->cluster);
 }
@@ -128,6 +136,12 @@ static bool lacks_cores(const Walk *walk, const RwJob *job)
 {
     return rw_job_request(job)->pods == NULL &&
            walk->free_cores < rw_job_cores(job, job->sizes.min);
+}
+
+static void reserve(Walk *walk, const RwJob *job, const RwSizing *sizing)
+{
+    rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(sizing));
+    rw_headroom_reserve(walk->headroom, job, rw_sizing_choice(sizing));
 }
 
 /* Returns whether the job started. */
@@ -144,7 +158,7 @@ static bool consider(Walk *walk, RwJob *job, uint32_t planned, bool may_reserve)
         return true;
     }
     if (may_reserve) {
-        rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(&sizing));
+        reserve(walk, job, &sizing);
         rw_queue_note_reservation(walk->pass->queue, job, walk->pass->now);
     }
     return false;
@@ -280,7 +294,8 @@ bool rw_pass_run(const RwPass *pass, const RwActions *actions)
         take_turn(&walk, &turn);
     if (walk.effort >= MOST_EFFORT)
         return true;
-    rw_elastic_grow(walk.elastic, walk.outlook);
+    if (!rw_headroom_is_awaited(walk.headroom))
+        rw_elastic_grow(walk.elastic, walk.outlook);
     return false;
 }
 
@@ -294,7 +309,7 @@ static void reserve_for_the_first(Walk *walk, uint64_t serial)
                 continue;
             if (rw_pods_seat_launcher(job, walk->pass->cluster) &&
                 weigh(walk, job, rw_owner_allowance(job->owner), 0, &sizing))
-                rw_outlook_reserve(walk->outlook, job, rw_sizing_choice(&sizing));
+                reserve(walk, job, &sizing);
             return;
         }
     }

@@ -6,6 +6,7 @@
 #include "coordinator/core/explain.h"
 #include "coordinator/core/forecast.h"
 #include "coordinator/core/place/account.h"
+#include "coordinator/core/power/budget.h"
 #include "coordinator/core/readiness.h"
 
 enum {
@@ -270,7 +271,9 @@ static Rw__Plan *plan_entered(const RwPass *pass, RwJob *job, GError **error)
     RwSizing sizing;
     rw_forecast_one(pass, job);
     if (!rw_pass_preview(pass, job, &sizing, &allocation)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_UNAVAILABLE, "the job needs a node that is offline");
+        g_set_error(error, RW_ERROR, RW_ERROR_UNAVAILABLE, "the job needs a node that is offline%s",
+                    rw_budget_binds(pass->cluster->budget) ? ", or power that other programs draw"
+                                                           : "");
         return NULL;
     }
     Rw__Plan *plan = RW_NEW(plan);
