@@ -130,6 +130,17 @@ bool rw_parse_watts(const char *text, double *watts, GError **error)
     return true;
 }
 
+bool rw_parse_percent(const char *text, double *fraction, GError **error)
+{
+    const char *rest = text;
+    double number;
+    g_autofree char *unit = read_quantity(&rest, &number);
+    if (g_strcmp0(unit, "") != 0 || !g_str_equal(rest, "%") || number > 100)
+        return rw_fail(error, RW_ERROR_INVALID, "'%s' is not a percentage from 0%% to 100%%", text);
+    *fraction = number / 100;
+    return true;
+}
+
 RwText rw_text(const char *format, ...)
 {
     RwText out;

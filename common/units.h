@@ -15,6 +15,9 @@ bool rw_parse_bytes(const char *text, uint64_t *bytes, GError **error);
 /* "400W", "12kW" or "1.5MW". The unit is required. */
 bool rw_parse_watts(const char *text, double *watts, GError **error);
 
+/* From "0%" to "100%", as a fraction. The sign is required. */
+bool rw_parse_percent(const char *text, double *fraction, GError **error);
+
 /* Short text returned by value, for use within one expression:
  * `printf("%s", rw_duration_text(90).text)`. */
 typedef struct {

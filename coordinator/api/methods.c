@@ -4,6 +4,7 @@
 #include "coordinator/api/apps.h"
 #include "coordinator/api/control.h"
 #include "coordinator/api/listing.h"
+#include "coordinator/api/power.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/api/submit.h"
 #include "coordinator/api/watch.h"
@@ -183,6 +184,8 @@ const RwMethod rw_admin_methods[] = {
     {"ForgetApp", "POST", "/v1/apps/forget", rw_method_forget_app},
     {"DrainNode", "POST", "/v1/nodes/{name}/drain", rw_method_drain_node},
     {"ResumeNode", "POST", "/v1/nodes/{name}/resume", rw_method_resume_node},
+    {"GetPower", "GET", "/v1/power", rw_method_get_power},
+    {"SetPower", "POST", "/v1/power", rw_method_set_power},
     {"GetStatus", "GET", "/v1/status", get_status},
     {"GetToken", "POST", "/v1/token", get_token},
     {"Stop", "POST", "/v1/stop", stop},

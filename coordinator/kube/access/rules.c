@@ -29,7 +29,8 @@ static const Rule RULES[] = {
     {" ReadLog ", JOB, "get", "", "pods", "log"},
     {" CancelJob ", JOB, "delete", MPIJOBS},
     {" CancelBatch ", JOB, "deletecollection", MPIJOBS},
-    {" GetStatus ListNodes PlanJob Watch GetHistory ListApps ", CLUSTER, "get", OURS, "capacity"},
+    {" GetStatus ListNodes PlanJob Watch GetHistory ListApps GetPower ", CLUSTER, "get", OURS,
+     "capacity"},
     {" HoldJob ReleaseJob ResizeJob ", JOB, "patch", MPIJOBS},
     {" DrainNode ResumeNode ", CLUSTER, "patch", "", "nodes"},
 };
