@@ -144,7 +144,8 @@ static bool locate(RwKubeConfig *config, const char *context, GError **error)
 {
     const char *paths = g_getenv("KUBECONFIG") ?: "", *host = g_getenv("KUBERNETES_SERVICE_HOST");
     g_autofree char *usual = g_build_filename(g_get_home_dir(), ".kube", "config", NULL);
-    if (*paths == '\0' && host != NULL && context == NULL)
+    if (*paths == '\0' && host != NULL && context == NULL &&
+        !g_file_test(usual, G_FILE_TEST_EXISTS))
         return read_service_account(config, host, error);
     return rw_kubeconfig_read(config, *paths != '\0' ? paths : usual, context, error);
 }

@@ -71,14 +71,22 @@ void rw_kube_read(RwKube *kube, const char *path, RwKubeRead done, void *data)
                    &(RwKubeRequest){&kind, RW_KUBE_GET, g_strdup(path), NULL, data, .read = done});
 }
 
+void rw_kube_trim(json_t *object, RwKubeTrim trim)
+{
+    json_object_del(RW_AT(object, "metadata"), "managedFields");
+    if (trim != NULL)
+        trim(object);
+}
+
 static void finish_page(RwKubeRequest *request, json_t *status, const GError *error);
 
 /* Takes `path` and `items`. */
 static void ask_for_page(RwKube *kube, char *path, const RwKubeRequest *list, json_t *items)
 {
     static const RwKubeRequestKind kind = {finish_page};
-    rw_kube_submit(kube, &(RwKubeRequest){&kind, RW_KUBE_GET, path, NULL, list->data, list->done,
-                                          .collection = g_strdup(list->collection), items});
+    rw_kube_submit(kube,
+                   &(RwKubeRequest){&kind, RW_KUBE_GET, path, NULL, list->data, list->done,
+                                    .collection = g_strdup(list->collection), items, list->trim});
 }
 
 static void finish_page(RwKubeRequest *request, json_t *status, const GError *error)
@@ -96,7 +104,7 @@ static void finish_page(RwKubeRequest *request, json_t *status, const GError *er
         return;
     }
     RW_EACH_JSON (item, RW_AT(page, "items")) {
-        json_object_del(RW_AT(item, "metadata"), "managedFields");
+        rw_kube_trim(item, request->trim);
         json_array_append(request->items, item);
     }
     const char *next = RW_TEXT_AT(page, "metadata", "continue");
@@ -110,10 +118,11 @@ static void finish_page(RwKubeRequest *request, json_t *status, const GError *er
                  json_incref(request->items));
 }
 
-void rw_kube_list(RwKube *kube, const char *path, RwKubeDone done, void *data)
+void rw_kube_list(RwKube *kube, const char *path, RwKubeTrim trim, RwKubeDone done, void *data)
 {
     ask_for_page(kube, rw_kube_add_query(path, "limit", PAGE_ITEMS),
-                 &(RwKubeRequest){.data = data, done, .collection = (char *)path}, json_array());
+                 &(RwKubeRequest){.data = data, done, .collection = (char *)path, .trim = trim},
+                 json_array());
 }
 
 void rw_kube_keep_outcome(json_t *reply, const GError *error, void *outcome)

@@ -12,7 +12,7 @@
 
 typedef struct RwKube RwKube;
 
-/* Takes credentials from KUBECONFIG, else the pod's service account, else ~/.kube/config. */
+/* Takes credentials from KUBECONFIG, else ~/.kube/config, else the pod's service account. */
 RwKube *rw_kube_new(GError **error);
 /* Likewise, with a context of the kubeconfig other than its current one. */
 RwKube *rw_kube_new_in_context(const char *context, GError **error);
@@ -47,8 +47,11 @@ void rw_kube_call(RwKube *kube, RwKubeVerb verb, const char *path, const json_t 
 void rw_kube_call_with_header(RwKube *kube, RwKubeVerb verb, const char *path, const char *header,
                               const json_t *body, RwKubeDone done, void *data);
 
-/* Gets a collection page by page. The reply is one list, with every item. */
-void rw_kube_list(RwKube *kube, const char *path, RwKubeDone done, void *data);
+/* Removes from an object what its reader has no use for. */
+typedef void (*RwKubeTrim)(json_t *object);
+
+/* Gets a collection page by page. The reply is one list, with every item. `trim` may be NULL. */
+void rw_kube_list(RwKube *kube, const char *path, RwKubeTrim trim, RwKubeDone done, void *data);
 
 /* Gets what is not JSON, such as a pod's log. `text` is NULL with an error. */
 typedef void (*RwKubeRead)(GBytes *text, const GError *error, void *data);

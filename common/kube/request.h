@@ -42,6 +42,7 @@ struct RwKubeRequest {
     char *header;
     char *collection; /* of a list, with the items so far */
     json_t *items;
+    RwKubeTrim trim;
 
     RwKube *kube;
     RwKubeLane *lane;
@@ -57,6 +58,9 @@ struct RwKubeRequest {
 
 /* Copies the struct. */
 void rw_kube_submit(RwKube *kube, const RwKubeRequest *given);
+
+/* Also removes its managedFields. */
+void rw_kube_trim(json_t *object, RwKubeTrim trim);
 
 /* Adds NAME=VALUE to the path's query. */
 char *rw_kube_add_query(const char *path, const char *name, const char *value);

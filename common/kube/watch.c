@@ -69,7 +69,6 @@ static void remember(RwKubeWatch *watch, json_t *object)
         forget(watch, before);
         g_clear_pointer(&before, json_decref);
     }
-    json_object_del(RW_AT(object, "metadata"), "managedFields");
     g_hash_table_replace(watch->objects, g_steal_pointer(&key), json_incref(object));
     notify(watch, before, object);
 }
@@ -105,6 +104,7 @@ static bool on_event(const char *text, size_t size, void *data)
         return false;
     }
     resume_from(watch, object);
+    rw_kube_trim(object, watch->handler.trim);
     watch->pause_ms = 0;
     if (g_str_equal(type, "DELETED"))
         forget(watch, object);
@@ -173,7 +173,7 @@ static gboolean proceed(gpointer data)
     if (watch->version != NULL)
         start_stream(watch);
     else
-        rw_kube_list(watch->kube, watch->path, on_listed, watch);
+        rw_kube_list(watch->kube, watch->path, watch->handler.trim, on_listed, watch);
     return G_SOURCE_REMOVE;
 }
 

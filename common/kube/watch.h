@@ -5,7 +5,7 @@
 
 typedef struct RwKubeWatch RwKubeWatch;
 
-/* Either may be NULL, and neither may free the watch. */
+/* Each may be NULL, and none may free the watch. */
 typedef struct {
     /* Runs once the cache has changed. `before` is NULL for a new object, and `after` for one that
      * is gone. An object replaced by another of its name is first gone, then new. Both are
@@ -13,6 +13,7 @@ typedef struct {
     void (*changed)(json_t *before, json_t *after, void *data);
     /* Runs once, after `changed` for each object of the first list. */
     void (*synced)(void *data);
+    RwKubeTrim trim;
 } RwKubeWatchHandler;
 
 /* `path` names a collection, perhaps with selectors: "/api/v1/pods?labelSelector=app%3Dx". Failures

@@ -91,12 +91,28 @@ json_t *rw_amounts_of_container(const json_t *container, const char *side)
     return amounts;
 }
 
+json_t *rw_amounts_held(const json_t *pod, const json_t *container, const char *side)
+{
+    const char *name = RW_TEXT_AT(container, "name");
+    const json_t *status =
+        rw_json_find(RW_AT(pod, "status", "containerStatuses"), "name", name)
+            ?: rw_json_find(RW_AT(pod, "status", "initContainerStatuses"), "name", name);
+    const json_t *pending = rw_object_condition(pod, "PodResizePending", true);
+    json_t *held = rw_amounts_parse(RW_AT(status, "resources", side));
+    g_autoptr(json_t) asked = rw_amounts_of_container(container, side);
+    g_autoptr(json_t) allocated = rw_amounts_parse(RW_AT(status, "allocatedResources"));
+    rw_amounts_raise(held, allocated);
+    if (!g_str_equal(RW_TEXT_AT(pending, "reason"), "Infeasible"))
+        rw_amounts_raise(held, asked);
+    return held;
+}
+
 json_t *rw_amounts_of_pod(const json_t *pod, const char *side)
 {
     json_t *total = json_pack("{si}", "pods", 1);
     g_autoptr(json_t) peak = json_object();
     RW_EACH_JSON (container, RW_AT(pod, "spec", "initContainers")) {
-        g_autoptr(json_t) own = rw_amounts_of_container(container, side);
+        g_autoptr(json_t) own = rw_amounts_held(pod, container, side);
         if (g_str_equal(RW_TEXT_AT(container, "restartPolicy"), "Always")) {
             rw_amounts_add(total, own, 1);
         } else {
@@ -105,7 +121,7 @@ json_t *rw_amounts_of_pod(const json_t *pod, const char *side)
         }
     }
     RW_EACH_JSON (container, RW_AT(pod, "spec", "containers")) {
-        g_autoptr(json_t) own = rw_amounts_of_container(container, side);
+        g_autoptr(json_t) own = rw_amounts_held(pod, container, side);
         rw_amounts_add(total, own, 1);
     }
     rw_amounts_raise(total, peak);

@@ -12,6 +12,9 @@ json_t *rw_amounts_parse(json_t *quantities);
 
 /* `side` is "requests" or "limits". A missing request is the limit. */
 json_t *rw_amounts_of_container(const json_t *container, const char *side);
+/* While it is being resized, the more of what a container has and what it asks for, unless its node
+ * can never give that. */
+json_t *rw_amounts_held(const json_t *pod, const json_t *container, const char *side);
 /* As kube-scheduler counts: with sidecars, the largest init container, overhead, and one "pods". */
 json_t *rw_amounts_of_pod(const json_t *pod, const char *side);
 

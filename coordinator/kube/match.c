@@ -122,23 +122,45 @@ bool rw_match_term(json_t *term, const json_t *owner, const json_t *other, const
     return in_reach && rw_match_labels(RW_AT(term, "labelSelector"), other);
 }
 
-static bool uses_port(const json_t *pod, const json_t *wanted)
+static void add_host_ports(json_t *ports, const json_t *container)
 {
-    RW_EACH_JSON (container, RW_AT(pod, "spec", "containers")) {
-        RW_EACH_JSON (port, RW_AT(container, "ports"))
-            if (json_equal(RW_AT(port, "hostPort"), RW_AT(wanted, "hostPort")) &&
-                g_str_equal(RW_TEXT_AT(port, "protocol"), RW_TEXT_AT(wanted, "protocol")))
-                return true;
-    }
-    return false;
+    RW_EACH_JSON (port, RW_AT(container, "ports"))
+        if (json_integer_value(RW_AT(port, "hostPort")) > 0)
+            json_array_append(ports, port);
+}
+
+/* Those of its containers and sidecars. */
+static json_t *host_ports_of(const json_t *pod)
+{
+    json_t *ports = json_array();
+    RW_EACH_JSON (container, RW_AT(pod, "spec", "containers"))
+        add_host_ports(ports, container);
+    RW_EACH_JSON (container, RW_AT(pod, "spec", "initContainers"))
+        if (g_str_equal(RW_TEXT_AT(container, "restartPolicy"), "Always"))
+            add_host_ports(ports, container);
+    return ports;
+}
+
+static bool is_on_every_address(const json_t *port)
+{
+    return *RW_TEXT_AT(port, "hostIP") == '\0' ||
+           g_str_equal(RW_TEXT_AT(port, "hostIP"), "0.0.0.0");
+}
+
+static bool clash(const json_t *port, const json_t *other)
+{
+    return json_equal(RW_AT(port, "hostPort"), RW_AT(other, "hostPort")) &&
+           g_str_equal(RW_TEXT_AT(port, "protocol"), RW_TEXT_AT(other, "protocol")) &&
+           (is_on_every_address(port) || is_on_every_address(other) ||
+            json_equal(RW_AT(port, "hostIP"), RW_AT(other, "hostIP")));
 }
 
 bool rw_match_ports(const json_t *pod, const json_t *other)
 {
-    RW_EACH_JSON (container, RW_AT(pod, "spec", "containers")) {
-        RW_EACH_JSON (port, RW_AT(container, "ports"))
-            if (uses_port(other, port))
+    g_autoptr(json_t) own = host_ports_of(pod), theirs = host_ports_of(other);
+    RW_EACH_JSON (port, own)
+        RW_EACH_JSON (their_port, theirs)
+            if (clash(port, their_port))
                 return true;
-    }
     return false;
 }

@@ -1,5 +1,7 @@
 #include "coordinator/kube/mirror.h"
 
+#include "coordinator/kube/trim.h"
+
 typedef struct {
     RwMirror *mirror;
     RwMirrorKind kind;
@@ -126,13 +128,13 @@ static void on_changed(json_t *before, json_t *after, void *data)
 
 RwMirror *rw_mirror_new(RwKube *kube, RwMirrorChanged changed, void *data)
 {
-    static const RwKubeWatchHandler handler = {on_changed};
     RwMirror *mirror = g_new(RwMirror, 1);
     *mirror = (RwMirror){.changed = changed, .data = data};
     mirror->groups =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
     for (RwMirrorKind kind = 0; kind < RW_MIRROR_KINDS; kind++) {
         g_autofree char *path = rw_kube_path(rw_mirror_kind(kind), NULL, NULL);
+        RwKubeWatchHandler handler = {on_changed, .trim = rw_trim_for(kind)};
         Source *source = &mirror->sources[kind];
         *source = (Source){mirror, kind, rw_kube_watch_new(kube, path, &handler, source)};
     }

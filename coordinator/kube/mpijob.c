@@ -162,10 +162,8 @@ static bool visit_mpijob(RwVisit *visit, json_t *mpijob)
     read_spec(work, mpijob);
     visit->render = (RwRender){work->spec, desk->shim, desk->settings->domain,
                                .has_saved = rw_status_has_restarted(mpijob)};
-    if (rw_status_ending(mpijob) != NULL) {
-        rw_mpijob_wind_down(visit);
-        return false;
-    }
+    if (rw_status_ending(mpijob) != NULL)
+        return rw_mpijob_wind_down(visit);
     advance(visit);
     if (!rw_json_same(RW_AT(copy, "status"), RW_AT(mpijob, "status")))
         rw_work_write_status(work, copy);

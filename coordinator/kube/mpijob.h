@@ -39,7 +39,7 @@ bool rw_mpijob_resize(RwVisit *visit);
 bool rw_mpijob_judge(RwVisit *visit);
 /* Deletes the pods and a launcher that was meant to run. Returns whether there was any. */
 bool rw_mpijob_clear(RwVisit *visit);
-void rw_mpijob_wind_down(RwVisit *visit);
+bool rw_mpijob_wind_down(RwVisit *visit); /* returns whether it is yet to be deleted */
 
 /* mpijob_array.c: an MPIJob that stands for many. */
 void rw_mpijob_run_array(RwVisit *visit);

@@ -38,8 +38,10 @@ static void copy_options(json_t *member, const RwSpec *spec, const char *index)
     json_t *annotations = RW_AT(spec->object, "metadata", "annotations");
     g_autofree char *limit = g_strdup_printf("%u", spec->request->batch_limit);
     rw_object_mark(member, "annotations", RW_PREFIX "batch", spec->name);
+    /* A member that deleted itself would be run again. */
+    static const char *const own[] = {RW_PREFIX "array", RW_PREFIX "delete-after", NULL};
     RW_EACH_KEY (key, annotations)
-        if (g_str_has_prefix(key, RW_PREFIX) && !g_str_equal(key, RW_PREFIX "array"))
+        if (g_str_has_prefix(key, RW_PREFIX) && !g_strv_contains(own, key))
             rw_object_mark(member, "annotations", key, RW_TEXT_AT(annotations, key));
     rw_object_mark(member, "annotations", RW_PREFIX "array-index", index);
     if (spec->request->batch_limit > 0)

@@ -176,10 +176,16 @@ static void end_in_core(RwVisit *visit)
     rw_attempt_end(work, &outcome);
 }
 
-void rw_mpijob_wind_down(RwVisit *visit)
+bool rw_mpijob_wind_down(RwVisit *visit)
 {
     remember_last_words(visit);
     clean_up(visit);
     if (visit->work->job != NULL && rw_attempt_is_over(visit->work, visit->pods))
         end_in_core(visit);
+    RwWork *work = visit->work;
+    double end = rw_json_to_time(RW_AT(visit->mpijob, "status", "completionTime"));
+    bool expires = work->spec->kept_seconds > 0 && end > 0;
+    if (expires && work->job == NULL && rw_work_has_waited(work, &end, work->spec->kept_seconds))
+        rw_work_delete(work, RW_MPIJOBS, visit->mpijob);
+    return expires;
 }

@@ -5,7 +5,9 @@
 #include "coordinator/kube/writes.h"
 
 enum {
-    LAUNCHER_POD_SECONDS = 2 /* after which we ask why there is none */
+    LAUNCHER_POD_SECONDS = 2, /* after which we ask why there is none */
+    /* An object's annotations may have 256 KiB. The workers past this are found through DNS. */
+    MAX_ADDRESS_BYTES = 128 << 10,
 };
 
 static bool keep_secret(RwWork *work)
@@ -38,7 +40,8 @@ static void count_worker(Workers *workers, const json_t *pod)
     workers->running += rw_pod_is(pod, "Running");
     workers->ready += rw_object_condition(pod, "Ready", true) != NULL;
     workers->addressed += *address != '\0';
-    g_string_append_printf(workers->addresses, "%s %s\n", RW_NAME_OF(pod), address);
+    if (workers->addresses->len < MAX_ADDRESS_BYTES)
+        g_string_append_printf(workers->addresses, "%s %s\n", RW_NAME_OF(pod), address);
 }
 
 static void survey_workers(Workers *workers, const RwWork *work)

@@ -161,6 +161,8 @@ static bool read_own_annotation(RwSpec *spec, const char *name, const char *text
         spec->start_seconds = 0; /* not to wait */
         return g_str_equal(text, "0") || rw_parse_duration(text, &spec->start_seconds, error);
     }
+    if (g_str_equal(name, "delete-after"))
+        return rw_parse_duration(text, &spec->kept_seconds, error);
     if (g_str_equal(name, "shm-size"))
         return rw_parse_bytes(text, &spec->shm_bytes, error);
     if (g_str_equal(name, "cores-per-rank") && !spec->sized)

@@ -15,8 +15,9 @@ typedef struct {
     Rw__Request *request; /* what the annotations say */
     bool sized;           /* by us, rather than by replicas and slots */
     double start_seconds;
-    uint64_t shm_bytes; /* 0 if unstated */
-    GArray *indexes;    /* of uint32_t, if it is an array */
+    double kept_seconds; /* after it has ended; 0 for ever */
+    uint64_t shm_bytes;  /* 0 if unstated */
+    GArray *indexes;     /* of uint32_t, if it is an array */
 
     GError *fault; /* names the field. The rest is then filled in as far as it could be. */
 } RwSpec;

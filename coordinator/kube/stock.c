@@ -48,11 +48,18 @@ static void mark_node(RwStock *stock, const char *name)
 #define SAME_AT(first, second, ...)                                                                \
     rw_json_same(RW_AT(first, __VA_ARGS__), RW_AT(second, __VA_ARGS__))
 
+static bool hold_the_same(const json_t *before, const json_t *after)
+{
+    g_autoptr(json_t) old = rw_amounts_of_pod(before, "requests");
+    g_autoptr(json_t) new = rw_amounts_of_pod(after, "requests");
+    return json_equal(old, new);
+}
+
 /* Most updates of a pod are to its status, and tell us nothing. */
 static bool same_pod(const json_t *before, const json_t *after)
 {
     return SAME_AT(before, after, "spec") && SAME_AT(before, after, "metadata", "labels") &&
-           rw_pod_is_live(before) == rw_pod_is_live(after) &&
+           hold_the_same(before, after) && rw_pod_is_live(before) == rw_pod_is_live(after) &&
            SAME_AT(rw_pod_main_status(before), rw_pod_main_status(after), "containerID");
 }
 
@@ -304,7 +311,7 @@ void rw_stock_list_pods(const RwStock *stock, const RwJob *job, const char *node
 static int64_t shared_cpu_of(const json_t *pod, const RwNode *node)
 {
     g_autoptr(json_t) all = rw_amounts_of_pod(pod, "requests");
-    g_autoptr(json_t) main = rw_amounts_of_container(rw_pod_main(pod), "requests");
+    g_autoptr(json_t) main = rw_amounts_held(pod, rw_pod_main(pod), "requests");
     RW_EACH (RwJob, job, node->jobs)
         if (pinned_seat(pod, job).share != NULL)
             return rw_amount(all, "cpu") - rw_amount(main, "cpu");

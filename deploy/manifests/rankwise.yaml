@@ -109,7 +109,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes, namespaces, resourcequotas], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
-  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch, create, patch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [update]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}

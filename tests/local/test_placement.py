@@ -5,6 +5,7 @@ import itertools
 import random
 import subprocess
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 from support.jobs import PROBE, cpu_set, probe_lines
@@ -61,10 +62,23 @@ def test_plans_are_valid_and_of_whole_cores_on_real_machines(rankwise):
             check_random_plan(rankwise, topology, machine, pick)
 
 
-def test_plans_are_valid_and_of_whole_cores_on_32_numa_nodes(rankwise):
-    machine, pick = Machine.of(THIRTY_TWO_NUMA_NODES), random.Random(1)
-    for _ in range(30):
-        check_random_plan(rankwise, THIRTY_TWO_NUMA_NODES, machine, pick)
+@pytest.mark.parametrize("topology", ["package:2 numa:8 core:4 pu:1", THIRTY_TWO_NUMA_NODES])
+def test_plans_are_valid_and_of_whole_cores_on_many_numa_nodes(rankwise, topology):
+    machine, pick = Machine.of(topology), random.Random(1)
+    for _ in range(20):
+        check_random_plan(rankwise, topology, machine, pick)
+
+
+def test_cores_with_no_memory_of_their_own_use_the_nearest(rankwise, tmp_path):
+    described = "package:2 group:2 numa:1(memory=4GB) core:2 pu:1"
+    command = ["lstopo-no-graphics", "--input", described, "--of", "xml"]
+    root = ElementTree.fromstring(subprocess.check_output(command))
+    (empty := root.find(".//object[@type='NUMANode'][@os_index='3']")).set("local_memory", "0")
+    empty[:] = []
+    ElementTree.ElementTree(root).write(tmp_path / "machine.xml")
+    nodes = [node(topology="machine.xml", busy="0-5")]
+    for options in [], ["--memory-per-rank", "1G"]:
+        assert used(plan_for(rankwise, nodes, "-n", 2, *options), "mems") == {"2"}
 
 
 def test_a_job_takes_the_fewest_of_32_numa_nodes(rankwise):
@@ -120,6 +134,8 @@ def test_huge_pages_are_counted_for_each_numa_node(rankwise):
     nodes = [node(topology=real("xeon-cascadelake-2s-aws-g4dn"))]  # 10.3G in each
     plan = plan_for(rankwise, nodes, "-n", 8, "--huge-pages-per-rank", "2G")
     assert sorted(ranks_by(plan, "mems").values()) == [3, 5]
+    plan = plan_for(rankwise, nodes, "-n", 2, "--huge-pages-per-rank", "2G", "--layout", "spread")
+    assert ranks_by(plan, "mems") == {"0": 1, "1": 1}
     options = ["--cluster", "site.yaml", "-n", 11, "--huge-pages-per-rank", "2G"]
     assert "huge pages" in rankwise("plan", *options, status=3).stderr
 

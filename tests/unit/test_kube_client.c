@@ -117,13 +117,13 @@ static void test_pages(void)
     static const char first[] = "{'items': [1, 2], 'metadata': {'continue': 'a+b'}}";
     g_autoptr(RwKube) kube = api_server_connect(&server, "{}");
     RwKubeOutcome outcome = {0};
-    rw_kube_list(kube, "/x?s=1", rw_kube_keep_outcome, &outcome);
+    rw_kube_list(kube, "/x?s=1", NULL, rw_kube_keep_outcome, &outcome);
     api_reply(EXPECT("GET /x?s=1&limit=500 *"), 200, first);
     api_reply(EXPECT("GET /x?s=1&limit=500&continue=a%2Bb *"), 200, "{'items': [3]}");
     assert_reply(&outcome, "items", "[1,2,3]");
 
     outcome = (RwKubeOutcome){0};
-    rw_kube_list(kube, "/x", rw_kube_keep_outcome, &outcome);
+    rw_kube_list(kube, "/x", NULL, rw_kube_keep_outcome, &outcome);
     api_reply(EXPECT("GET /x?limit=500 *"), 200, first);
     api_reply(EXPECT("*continue*"), 410, "{}");
     api_reply(EXPECT("GET /x *"), 200, "{'items': [2, 4]}");

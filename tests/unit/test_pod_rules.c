@@ -1,5 +1,6 @@
 /* Reading pods as kube-scheduler and the quota system do. */
 #include "coordinator/kube/amounts.h"
+#include "coordinator/kube/trim.h"
 #include "tests/unit/support/pods.h"
 
 #define TERMS(kind, terms) "'affinity':{'" kind "':{'" RW_REQUIRED "':" terms "}}"
@@ -54,6 +55,26 @@ static void test_a_pod_counts_sidecars_init_containers_and_overhead(void)
     g_assert_true(json_equal(amounts, expected));
 }
 
+static void test_a_pod_that_is_being_resized(void)
+{
+    static const struct {
+        const char *asked, *pending;
+        int64_t held;
+    } cases[] = {{"1", "", 3000}, {"8", "Deferred", 8000}, {"8", "Infeasible", 3000}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) pod = test_json(
+            "{'spec':{'containers':[{'name':'a','env':[],'resources':{'requests':{'cpu':%s}}}]},"
+            "'status':{'conditions':[{'type':'PodResizePending','status':'True','reason':'%s'}],"
+            "'containerStatuses':[{'name':'a','allocatedResources':{'cpu':2},"
+            "'resources':{'requests':{'cpu':3}}}]}}",
+            cases[i].asked, cases[i].pending);
+        rw_trim_for(RW_MIRROR_PODS)(pod);
+        g_assert_null(RW_AT(rw_pod_main(pod), "env"));
+        g_autoptr(json_t) amounts = rw_amounts_of_pod(pod, "requests");
+        g_assert_cmpint(rw_amount(amounts, "cpu"), ==, cases[i].held);
+    }
+}
+
 static void add_node(GHashTable *nodes, const char *name, const char *zone, const char *spec)
 {
     g_hash_table_insert(nodes, (char *)name,
@@ -79,7 +100,9 @@ static char *survey(const char *spec)
 
     g_autoptr(json_t) database = test_json(
         "{'metadata':{'labels':{'app':'db'}},'spec':{'nodeName':'n2','containers':[{'ports':"
-        "[{'hostPort':22}]}]," POD_TERM("podAntiAffinity", "noisy", "zone") "}}");
+        "[{'hostPort':22,'hostIP':'127.0.0.1'}]}]," POD_TERM("podAntiAffinity", "noisy",
+                                                             "zone") "}}");
+    rw_trim_for(RW_MIRROR_PODS)(database);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     g_ptr_array_add(others, database);
     g_autoptr(json_t) pods = test_json("[{'metadata':{'labels':{'app':'%s'}},'spec':{%s}}]",
@@ -116,6 +139,9 @@ static void test_where_pods_are_welcome(void)
         {"'hostname':'noisy'", "*0000"},
         {"'hostNetwork':true", "11100"},
         {"'containers':[{'ports':[{'hostPort':22}]}]", "10100"},
+        {"'containers':[{'ports':[{'hostPort':22,'hostIP':'127.0.0.2'}]}]", "11100"},
+        {"'initContainers':[{'restartPolicy':'Always','ports':[{'hostPort':22}]}]", "10100"},
+        {"'initContainers':[{'ports':[{'hostPort':22}]}]", "***00"},
         {"'containers':[{'ports':[{'containerPort':22}]}]", "***00"},
         {"'topologySpreadConstraints':[{'maxSkew':1,'whenUnsatisfiable':'DoNotSchedule',"
          "'topologyKey':'" RW_LABEL_HOSTNAME "'}]",
@@ -162,6 +188,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/rules/quantities", test_quantities);
     g_test_add_func("/rules/pod", test_a_pod_counts_sidecars_init_containers_and_overhead);
+    g_test_add_func("/rules/resizing", test_a_pod_that_is_being_resized);
     g_test_add_func("/rules/welcome", test_where_pods_are_welcome);
     g_test_add_func("/rules/quotas", test_quotas);
     return g_test_run();

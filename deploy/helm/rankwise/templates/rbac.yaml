@@ -11,7 +11,7 @@ rules:
   # To notice mpi-operator.
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   # To run MPIJobs.
-  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch, create, patch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [update]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
