@@ -1,8 +1,10 @@
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -11,8 +13,9 @@ import grpc
 import pytest
 from google.protobuf import symbol_database
 
-from support.jobs import cpu_set
-from support.paths import ROOT
+from support.jobs import PROBE, cpu_set
+from support.paths import BIN, ROOT
+from support.rankwise import Rankwise
 
 
 @pytest.fixture(scope="session")
@@ -84,3 +87,30 @@ def call_grpc(rankwise, messages):
             return reply.FromString(stub(request.SerializeToString(), metadata=metadata))
 
     return call
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy that anyone can reach, wherever the checkout is."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        shutil.copy(PROBE, shutil.copytree(BIN, Path(folder) / "bin"))
+        yield Path(folder) / "bin"
+
+
+@pytest.fixture
+def as_user(programs):
+    started = []
+
+    def make(uid, **popen):
+        folder = Path(tempfile.mkdtemp(dir=programs.parent))
+        os.chown(folder, uid, uid)
+        folder.chmod(0o755)
+        cli = Rankwise(folder / "home", folder, programs / "rankwise", user=uid, group=uid, **popen)
+        cli.env = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "RANKWISE_HOME": str(cli.home)}
+        started.append(cli)
+        return cli
+
+    yield make
+    for cli in started:
+        cli.stop()

@@ -1,42 +1,7 @@
 """Ordinary users, each with a state directory."""
 
-import os
-import shutil
-import tempfile
-from pathlib import Path
-
-import pytest
-
 from support.jobs import PROBE, await_ranks, needs_root, probe_lines
-from support.paths import BIN
 from support.rankwise import Rankwise
-
-
-@pytest.fixture(scope="module")
-def programs():
-    """A copy that anyone can reach, wherever the checkout is."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        shutil.copy(PROBE, shutil.copytree(BIN, Path(folder) / "bin"))
-        yield Path(folder) / "bin"
-
-
-@pytest.fixture
-def as_user(programs):
-    started = []
-
-    def make(uid):
-        folder = Path(tempfile.mkdtemp(dir=programs.parent))
-        os.chown(folder, uid, uid)
-        folder.chmod(0o755)
-        cli = Rankwise(folder / "home", folder, programs / "rankwise", user=uid, group=uid)
-        cli.env = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "RANKWISE_HOME": str(cli.home)}
-        started.append(cli)
-        return cli
-
-    yield make
-    for cli in started:
-        cli.stop()
 
 
 @needs_root
