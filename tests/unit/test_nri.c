@@ -76,8 +76,8 @@ typedef struct {
 
 static GString *frame(uint32_t stream, char type, GString *body)
 {
-    return join(g_string_append_len(join(word(body->len), word(stream)), (char[]){type, 0}, 2),
-                body);
+    const char kind[] = {type, 0};
+    return join(g_string_append_len(join(word(body->len), word(stream)), kind, 2), body);
 }
 
 static GString *piece(uint32_t connection, GString *bytes)
