@@ -2,7 +2,7 @@
 
 #include "agent/enroller.h"
 #include "agent/metrics.h"
-#include "common/kube/pod.h"
+#include "common/http/probes.h"
 
 enum {
     /* Enough clock ticks to tell a busy core from an idle one before the first job is placed. */
@@ -14,7 +14,7 @@ enum {
 struct RwUplink {
     RwUplinkSettings settings;
     RwEnroller *enroller;
-    RwProbes *probes;
+    RwHttp *probes;
     RwExporter *exporter;
     RwStream *stream;
     Rw__Sample *sample;
@@ -199,7 +199,7 @@ void rw_uplink_free(RwUplink *uplink)
     g_clear_handle_id(&uplink->retry_timer, g_source_remove);
     g_clear_handle_id(&uplink->report_timer, g_source_remove);
     g_clear_pointer(&uplink->exporter, rw_exporter_free);
-    g_clear_pointer(&uplink->probes, rw_probes_free);
+    g_clear_pointer(&uplink->probes, rw_http_free);
     g_clear_pointer(&uplink->enroller, rw_enroller_free);
     if (uplink->stream != NULL)
         rw_stream_cancel(uplink->stream);

@@ -16,8 +16,3 @@ int rw_pod_listen(int port, GError **error);
 /* Watches one object of a core kind in the pod's own namespace. */
 RwKubeWatch *rw_pod_watch(RwKube *kube, const char *plural, const char *name,
                           const RwKubeWatchHandler *handler, void *data);
-
-/* Answers the kubelet from the main loop: /healthz always, and /readyz while `*ready`. */
-typedef struct RwProbes RwProbes;
-RwProbes *rw_probes_new(const bool *ready, GError **error);
-void rw_probes_free(RwProbes *probes);

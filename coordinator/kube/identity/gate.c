@@ -1,6 +1,7 @@
 #include "coordinator/kube/identity/gate.h"
 
 #include "common/error.h"
+#include "common/http/probes.h"
 #include "common/kube/pod.h"
 #include "coordinator/kube/identity/review.h"
 #include "coordinator/kube/identity/trust.h"
@@ -22,7 +23,7 @@ struct RwGate {
     void *data;
     RwTrust *trust;
     RwRpcServer *server;
-    RwProbes *probes;
+    RwHttp *probes;
 };
 
 typedef struct {
@@ -114,7 +115,7 @@ RwGate *rw_gate_new(RwKube *kube, RwRpcCalled called, void *data, GError **error
 
 void rw_gate_free(RwGate *gate)
 {
-    g_clear_pointer(&gate->probes, rw_probes_free);
+    g_clear_pointer(&gate->probes, rw_http_free);
     if (gate->server != NULL)
         rw_rpc_server_free(gate->server);
     rw_trust_free(gate->trust);
