@@ -13,4 +13,3 @@ configure_file(rankwise.f90 ${PROJECT_BINARY_DIR}/include/rankwise.f90 COPYONLY)
 configure_file(rankwise.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/rankwise.pc @ONLY)
 configure_file(rankwise-config.cmake ${PROJECT_BINARY_DIR}/lib/cmake/rankwise/rankwise-config.cmake
                COPYONLY)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/include ${PROJECT_BINARY_DIR}/lib DESTINATION .)
