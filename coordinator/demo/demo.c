@@ -5,6 +5,7 @@
 #include "common/home.h"
 #include "coordinator/demo/apps.h"
 #include "coordinator/demo/machines.h"
+#include "coordinator/demo/power.h"
 
 enum {
     TICK_MS = 500,
@@ -119,6 +120,7 @@ RwRunner *rw_demo_runner_new(RwEngine *engine, unsigned nodes, unsigned waiting)
                    waiting,
                    g_timeout_add(TICK_MS, on_tick, demo)};
     rw_demo_add_nodes(rw_core_cluster(rw_engine_core(engine)), nodes);
+    rw_demo_set_budget(rw_core_cluster(rw_engine_core(engine)));
     make_past(demo, CLAMP(PAST_SAMPLES / nodes, 1, PAST_STEPS));
     return &demo->runner;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "coordinator/demo/apps.h"
+#include "coordinator/demo/power.h"
 
 typedef struct {
     const char *name, *zone, *topology;
@@ -109,6 +110,7 @@ void rw_demo_sample(RwNode *node, double now)
         add_job(sample, node, job);
     if (node->index % SHARED_EVERY == 1)
         add_neighbour(sample, node);
+    sample->power = rw_demo_power(node, sample);
     if (!kind_of(node)->has_counters)
         rw_message_clear(&sample->readings);
     rw_node_observe(node, sample);

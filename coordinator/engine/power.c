@@ -25,13 +25,13 @@ bool rw_power_change(RwEngine *engine, const Rw__PowerSettings *change, GError *
     return true;
 }
 
-static Rw__PowerSettings *load(RwEngine *engine, const char *name, GError **error)
+static Rw__PowerSettings *load(RwEngine *engine, const char *name, const Rw__PowerSettings *otherwise, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     Rw__PowerSettings *stored = rw_store_get_setting(rw_engine_store(engine), name,
                                                      &rw__power_settings__descriptor, &cause);
-    if (cause == NULL || cause->code == RW_ERROR_NOT_FOUND)
-        return stored ?: RW_NEW(power_settings);
+    if (cause == NULL)
+        return stored ?: rw_message_copy(otherwise);
     g_propagate_prefixed_error(error, g_steal_pointer(&cause), "the power settings: ");
     return NULL;
 }
@@ -61,7 +61,7 @@ static Rw__PowerSettings *replacing(const Rw__PowerSettings *earlier,
 
 bool rw_power_start(RwEngine *engine, const RwPowerOptions *options, GError **error)
 {
-    Rw__PowerSettings *stored = load(engine, SETTINGS, error);
+    Rw__PowerSettings *stored = load(engine, SETTINGS, budget_of(engine)->settings, error);
     if (stored == NULL)
         return false;
     rw_budget_set(budget_of(engine), stored);
@@ -69,7 +69,7 @@ bool rw_power_start(RwEngine *engine, const RwPowerOptions *options, GError **er
         return true;
 
     rw_auto Rw__PowerSettings *asked = rw_power_options_parse(options, error);
-    rw_auto Rw__PowerSettings *earlier = asked != NULL ? load(engine, OPTIONS, error) : NULL;
+    rw_auto Rw__PowerSettings *earlier = asked != NULL ? load(engine, OPTIONS, &(Rw__PowerSettings)RW__POWER_SETTINGS__INIT, error) : NULL;
     if (earlier == NULL || are_equal(asked, earlier))
         return earlier != NULL;
     rw_auto Rw__PowerSettings *change = replacing(earlier, asked);

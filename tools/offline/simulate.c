@@ -6,10 +6,12 @@
 #include "tools/offline/commands.h"
 #include "tools/offline/experiment.h"
 #include "tools/simulate/schedulers.h"
+#include "tools/simulate/power.h"
 
 typedef struct {
     RwExperiment experiment;
-    char *cores, *cluster, *policy;
+    char *cores, *cluster, *policy, *power_budget;
+    RwPowerTrial trial;
     RwOwnerOptions owners;
     RwCore *unused; /* has had no job yet */
 } Arguments;
@@ -22,6 +24,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->owners.shares);
     g_free(arguments->cluster);
     g_free(arguments->policy);
+    g_free(arguments->power_budget);
     g_clear_pointer(&arguments->unused, rw_core_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
@@ -34,6 +37,19 @@ static bool check(const Arguments *arguments, GError **error)
         return rw_fail_usage(error, "--policy: expected rankwise, easy or fcfs");
     return arguments->experiment.study == NULL || g_str_equal(arguments->policy, "rankwise") ||
            rw_fail_usage(error, "--study: %s resizes no job", arguments->policy);
+}
+
+static bool check_power(Arguments *arguments, GError **error)
+{
+    double *budget = &arguments->trial.budget;
+    if (arguments->power_budget == NULL)
+        return true;
+    if (!rw_parse_percent(arguments->power_budget, budget, NULL) || *budget < 0.6)
+        return rw_fail_usage(error, "--power-budget: expected a part of the peak, from 60%% to 100%%");
+    if (arguments->cluster == NULL)
+        return rw_fail_usage(error, "--power-budget needs --cluster, since caps are set on nodes");
+    return (arguments->experiment.study == NULL && g_str_equal(arguments->policy, "rankwise")) ||
+           rw_fail_usage(error, "--power-budget goes with neither --study nor --policy");
 }
 
 static bool parse(Arguments *arguments, char **argv, GError **error)
@@ -50,13 +66,15 @@ static bool parse(Arguments *arguments, char **argv, GError **error)
          "Scale the jobs from the log's cluster to this one"},
         {"feedback", 0, 0, G_OPTION_ARG_NONE, &experiment->feedback,
          "Users wait for their earlier jobs where they did in the log"},
+        {"power-budget", 0, 0, G_OPTION_ARG_STRING, &arguments->power_budget,
+         "Keep to this part of the peak, such as 80%, and compare with equal caps", "PERCENT"},
         RW_OWNER_OPTIONS(&arguments->owners),
         {NULL},
     };
     if (!rw_experiment_parse(experiment, &rw_command_simulate, argv, options, error))
         return false;
     arguments->policy = arguments->policy ?: g_strdup("rankwise");
-    return check(arguments, error);
+    return check(arguments, error) && check_power(arguments, error);
 }
 
 static bool add_nodes(RwCluster *cluster, const Arguments *arguments, GError **error)
@@ -89,7 +107,27 @@ static GArray *run_on_core(const char *name, const RwWorkload *workload, void *d
 {
     Arguments *arguments = data;
     g_autoptr(RwCore) core = g_steal_pointer(&arguments->unused) ?: new_core(arguments, error);
-    return core != NULL ? rw_simulate(name, workload, rw_scheduler_new_core(core), error) : NULL;
+    if (core == NULL)
+        return NULL;
+    RwScheduler *scheduler = arguments->power_budget != NULL ? rw_scheduler_new_powered(core, &arguments->trial) : rw_scheduler_new_core(core);
+    return rw_simulate(name, workload, scheduler, error);
+}
+
+static bool run_under_budget(Arguments *arguments, GError **error)
+{
+    static const char *const names[] = {"no-budget", "equal-caps", "rankwise"};
+    RwReport *report = &arguments->experiment.report;
+    RwPowerTrial *trial = &arguments->trial;
+    for (RwKeeper keeper = 0; keeper <= RW_KEPT_BY_CORE; keeper++) {
+        *trial = (RwPowerTrial){trial->budget, keeper, report->assumptions.seed};
+        report->baseline = report->subject;
+        if (!rw_experiment_run(&arguments->experiment, names[keeper], run_on_core, arguments, error))
+            return false;
+        RwScore *score = report->scores->pdata[0];
+        score->figures[RW_FIGURE_OVER_BUDGET] = trial->seconds_over / trial->seconds;
+        score->figures[RW_FIGURE_ENERGY] = trial->joules;
+    }
+    return true;
 }
 
 static bool run(Arguments *arguments, GError **error)
@@ -98,6 +136,8 @@ static bool run(Arguments *arguments, GError **error)
     const RwCluster *cluster = rw_core_cluster(arguments->unused);
     if (!rw_experiment_prepare(experiment, (uint32_t)rw_cluster_cores(cluster), error))
         return false;
+    if (arguments->power_budget != NULL)
+        return run_under_budget(arguments, error);
     if (experiment->study != NULL)
         return rw_experiment_run_study(experiment, run_on_core, arguments, error);
     rw_experiment_run_baselines(experiment, cluster, g_str_equal(arguments->policy, "fcfs"));

@@ -18,6 +18,11 @@ static RwText percent_text(double share)
     return rw_text("%.1f%%", 100 * share);
 }
 
+static RwText fine_percent_text(double share)
+{
+    return rw_text("%.2f%%", 100 * share);
+}
+
 const RwFigureName rw_figure_names[RW_FIGURES] = {
     [RW_FIGURE_TURNAROUND] = {"mean_turnaround_seconds", "Mean turnaround", rw_duration_text},
     [RW_FIGURE_WAIT] = {"mean_wait_seconds", "Mean wait", rw_duration_text},
@@ -26,6 +31,8 @@ const RwFigureName rw_figure_names[RW_FIGURES] = {
     [RW_FIGURE_UTILISATION] = {"utilisation", "Utilisation", percent_text},
     [RW_FIGURE_MAKESPAN] = {"makespan_seconds", "Makespan", rw_duration_text},
     [RW_FIGURE_BATCH] = {"mean_batch_seconds", "Mean time per batch", rw_duration_text},
+    [RW_FIGURE_OVER_BUDGET] = {"time_over_budget", "Time over budget", fine_percent_text},
+    [RW_FIGURE_ENERGY] = {"energy_joules", "Energy", rw_joules_text},
 };
 
 bool rw_report_has(const RwReport *report, RwFigure figure)
@@ -113,6 +120,9 @@ GStrv rw_report_notes(const RwReport *report)
     if (count.unlimited > 0)
         add_note(notes, "%u job%s had no time limit to plan with.", count.unlimited,
                  rw_plural(count.unlimited));
+    if (rw_report_has(report, RW_FIGURE_ENERGY))
+        add_note(notes, "What jobs draw, and what a cap costs them, is made up. All three runs have "
+                        "the same scheduler.");
     if (report->logged != NULL)
         add_note(notes, "'logged' is what really happened, with the site's own "
                         "rules and downtime, which no simulated policy has.");

@@ -55,6 +55,7 @@ RwScore *rw_score_new(const char *policy, GArray *schedule, const RwWorkload *wo
         add_job(figures, workload, i, &score->fates[i]);
     figures[RW_FIGURE_UTILISATION] = core_seconds / (figures[RW_FIGURE_MAKESPAN] * cores);
     figures[RW_FIGURE_BATCH] = mean_batch_span(workload, score->fates);
+    figures[RW_FIGURE_OVER_BUDGET] = figures[RW_FIGURE_ENERGY] = NAN;
     return score;
 }
 

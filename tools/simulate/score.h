@@ -12,6 +12,9 @@ typedef enum {
     RW_FIGURE_UTILISATION,
     RW_FIGURE_MAKESPAN,
     RW_FIGURE_BATCH, /* NAN if no job is in a batch */
+    /* These two are NAN unless power is simulated. */
+    RW_FIGURE_OVER_BUDGET,
+    RW_FIGURE_ENERGY,
     RW_FIGURES
 } RwFigure;
 

@@ -12,6 +12,7 @@ typedef struct {
     GSequenceIter *running;
     double work_start;    /* after the pause, if it has one */
     double whole_seconds; /* that all its work would take */
+    double slowdown;      /* which that includes */
 } Run;
 
 struct RwWorld {
@@ -46,7 +47,7 @@ static void open_stretch(RwWorld *world, guint job, uint32_t ranks, double speed
     g_array_append_val(world->schedule, stretch);
     GSequenceIter *running = g_sequence_insert_sorted(
         world->running, GUINT_TO_POINTER(world->schedule->len - 1), by_end, world);
-    *run = (Run){run->index, run->submit, running, world->now + pause, seconds};
+    *run = (Run){run->index, run->submit, running, world->now + pause, seconds, 1};
 }
 
 void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed)
@@ -67,9 +68,22 @@ bool rw_world_resize(RwWorld *world, guint job, uint32_t ranks, double speed)
     return true;
 }
 
+void rw_world_slow(RwWorld *world, guint job, double slowdown)
+{
+    Run *run = &world->runs[job];
+    if (slowdown == run->slowdown)
+        return;
+    RwStretch *stretch = stretch_at(world, g_sequence_get(run->running));
+    double from = fmax(world->now, run->work_start), change = slowdown / run->slowdown;
+    stretch->end = from + (stretch->end - from) * change;
+    run->whole_seconds *= change;
+    run->slowdown = slowdown;
+    g_sequence_sort_changed(run->running, by_end, world);
+}
+
 void rw_world_wake(RwWorld *world, double time)
 {
-    world->alarm = time;
+    world->alarm = fmin(world->alarm, time);
 }
 
 static double next_end(const RwWorld *world)

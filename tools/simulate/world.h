@@ -29,6 +29,8 @@ void rw_world_start(RwWorld *world, guint job, uint32_t ranks, double speed);
 /* The job's cores change at once, and it does no work for the first RW_RESIZE_SECONDS. Fails while
  * it is in such a pause. */
 bool rw_world_resize(RwWorld *world, guint job, uint32_t ranks, double speed);
+/* From now on, and until it is resized, the job's work takes this many times as long. */
+void rw_world_slow(RwWorld *world, guint job, double slowdown);
 /* Has the scheduler decide again at this time, unless something happens sooner. */
 void rw_world_wake(RwWorld *world, double time);
 
