@@ -7,6 +7,7 @@
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
+#include "coordinator/engine/power.h"
 #include "coordinator/engine/retention.h"
 #include "coordinator/kube/access/rbac.h"
 #include "coordinator/kube/controller.h"
@@ -17,6 +18,7 @@ typedef struct {
     int grpc_port, rest_port;
     int demo_nodes, demo_jobs;
     RwOwnerOptions owners;
+    RwPowerOptions power;
     RwExporterOptions metrics;
     gboolean kubernetes;
     RwKubeSettings kube;
@@ -27,7 +29,8 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
                         GError **error)
 {
     if (!rw_owners_configure(rw_core_owners(rw_engine_core(engine)), settings->owners.cores,
-                             settings->owners.shares, error))
+                             settings->owners.shares, error) ||
+        !rw_power_start(engine, &settings->power, error))
         return false;
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(RwAdmin) admin = rw_admin_new(engine, runner, loop);
@@ -132,6 +135,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"cluster-domain", 0, 0, G_OPTION_ARG_STRING, &settings.kube.domain,
          "For the names in host files", "DOMAIN"},
         RW_OWNER_OPTIONS(&settings.owners),
+        RW_POWER_OPTIONS(&settings.power),
         RW_EXPORTER_OPTIONS(&settings.metrics),
         {NULL},
     };

@@ -2,6 +2,7 @@
 
 #include "common/home.h"
 #include "common/http/access.h"
+#include "coordinator/api/power.h"
 
 enum {
     N_STATES = RW__JOB__STATE__CANCELLED + 1
@@ -12,11 +13,13 @@ typedef enum {
     CONDITION,
     OWNER_LIMIT,
     OBSTACLE,
+    POWER,
     ROOM,
     N_REASONS,
 } Reason;
 
-static const char *const REASONS[] = {"held", "condition", "owner_limit", "obstacle", "room"};
+static const char *const REASONS[] = {"held",     "condition", "owner_limit",
+                                      "obstacle", "power",     "room"};
 static const char *const RESULTS[] = {"ok", "refused", "error"};
 
 struct RwMonitor {
@@ -69,6 +72,8 @@ static Reason reason_of(const RwJob *job)
         return OBSTACLE;
     if (!rw_job_is_in_line(job))
         return CONDITION;
+    if (job->power.ready_time > 0)
+        return POWER;
     return rw_job_cores(job, job->sizes.min) > rw_owner_allowance(job->owner) ? OWNER_LIMIT : ROOM;
 }
 
@@ -149,6 +154,7 @@ static void collect(RwMetrics *metrics, void *data)
     add_jobs(metrics, core_of(monitor), rw_now());
     add_nodes(metrics, rw_core_cluster(core_of(monitor)));
     add_events(metrics, monitor);
+    rw_power_add_metrics(metrics, rw_core_cluster(core_of(monitor)));
     add_calls(metrics, monitor->admin);
 }
 

@@ -120,6 +120,7 @@ static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
     rw_set_string(&record->reason, outcome->reason);
     record->cancelling = false;
     record->cpu_seconds = outcome->cpu_seconds;
+    record->energy = rw_message_copy(outcome->energy);
     record->end_time = time;
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/engine/engine.h"
 
 #include "common/error.h"
+#include "coordinator/core/power/budget.h"
 
 enum {
     /* Time alone changes decisions: jobs overrun their estimates, and outside load moves. */
@@ -127,6 +128,7 @@ static gboolean take_turn(gpointer data)
     }
     engine->failing = error != NULL;
     if (engine->next_turn == 0 && (engine->failing || rw_core_has_queue(engine->core) ||
+                                   rw_budget_binds(rw_core_cluster(engine->core)->budget) ||
                                    rw_core_next_chance(engine->core, now) < G_MAXDOUBLE))
         engine->next_turn = g_timeout_add(IDLE_TURN_MS, take_turn, engine);
     return G_SOURCE_REMOVE;

@@ -1,6 +1,7 @@
 #include "coordinator/engine/fleet.h"
 
 #include "common/error.h"
+#include "coordinator/core/power/budget.h"
 #include "coordinator/core/surveyor.h"
 
 struct RwFleet {
@@ -184,6 +185,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
 
     rw_auto Rw__Assignment *assignment = RW_NEW(assignment);
     assignment->epoch = epoch_of(fleet);
+    assignment->cap_watts = node->power.cap_watts;
     assignment->briefing = rw_message_copy(rw_surveyor_briefing(fleet->surveyor, node));
     RW_EACH (RwJob, job, node->jobs) {
         g_autofree char *name = task_name(job);
@@ -194,6 +196,8 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
         task.ranks = job->record->ranks;
         task.time_limit = job->record->time_limit;
         task.stop = job->record->cancelling;
+        task.allowed_slowdown = rw_budget_allowed_slowdown(
+            rw_core_cluster(rw_engine_core(fleet->engine))->budget, rw_job_request(job));
         fleet->runner->fill_task(fleet->runner, job, &task);
         RW_APPEND(assignment, tasks, rw_message_copy(&task));
     }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "coordinator/core/power/budget.h"
+#include "coordinator/core/power/meter.h"
 #include "coordinator/engine/summary.h"
 
 enum {
@@ -18,6 +20,8 @@ typedef enum {
     MEMORY,
     BANDWIDTH,
     WAITING_JOBS,
+    WATTS,
+    LIMIT_WATTS,
     N_MEASURES,
 } Measure;
 
@@ -88,6 +92,9 @@ static Point measure_node(const RwNode *node, double now)
     }
     if (sample != NULL)
         add_sample(&point, sample);
+    if (sample != NULL && rw_meter_power(node) != NULL)
+        point.values[WATTS] = sample->power->watts;
+    point.values[LIMIT_WATTS] = (float)node->power.cap_watts ?: NAN;
     return point;
 }
 
@@ -136,6 +143,7 @@ void rw_history_record(RwHistory *history, const RwCore *core, double now)
         for (Measure measure = 0; measure < N_MEASURES; measure++)
             add(&total, measure, point.values[measure]);
     }
+    total.values[LIMIT_WATTS] = (float)cluster->budget->settings->budget_watts ?: NAN;
     total.values[WAITING_JOBS] = (float)(rw_core_count(core) - cluster->holders->len);
     push(history, "", &total);
     g_hash_table_foreach_remove(history->series, is_gone, cluster);
@@ -151,6 +159,8 @@ static void append(Rw__History *shown, const Point *point)
     RW_APPEND(shown, memory, point->values[MEMORY]);
     RW_APPEND(shown, bandwidth_gbs, point->values[BANDWIDTH]);
     RW_APPEND(shown, waiting_jobs, point->values[WAITING_JOBS]);
+    RW_APPEND(shown, watts, point->values[WATTS]);
+    RW_APPEND(shown, limit_watts, point->values[LIMIT_WATTS]);
 }
 
 Rw__History *rw_history_read(const RwHistory *history, const char *node)

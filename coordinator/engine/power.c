@@ -25,7 +25,8 @@ bool rw_power_change(RwEngine *engine, const Rw__PowerSettings *change, GError *
     return true;
 }
 
-static Rw__PowerSettings *load(RwEngine *engine, const char *name, const Rw__PowerSettings *otherwise, GError **error)
+static Rw__PowerSettings *load(RwEngine *engine, const char *name,
+                               const Rw__PowerSettings *otherwise, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     Rw__PowerSettings *stored = rw_store_get_setting(rw_engine_store(engine), name,
@@ -69,7 +70,9 @@ bool rw_power_start(RwEngine *engine, const RwPowerOptions *options, GError **er
         return true;
 
     rw_auto Rw__PowerSettings *asked = rw_power_options_parse(options, error);
-    rw_auto Rw__PowerSettings *earlier = asked != NULL ? load(engine, OPTIONS, &(Rw__PowerSettings)RW__POWER_SETTINGS__INIT, error) : NULL;
+    rw_auto Rw__PowerSettings *earlier =
+        asked != NULL ? load(engine, OPTIONS, &(Rw__PowerSettings)RW__POWER_SETTINGS__INIT, error)
+                      : NULL;
     if (earlier == NULL || are_equal(asked, earlier))
         return earlier != NULL;
     rw_auto Rw__PowerSettings *change = replacing(earlier, asked);

@@ -1,5 +1,7 @@
 #include "coordinator/engine/summary.h"
 
+#include "coordinator/core/power/meter.h"
+
 #include <math.h>
 
 static const double STALE_SECONDS = 15;
@@ -64,6 +66,16 @@ static void add_loads(Rw__NodeSummary *shown, const Rw__Sample *sample)
     rw_take_string(&shown->others_load, others);
 }
 
+static void add_power(Rw__NodeSummary *shown, const Rw__Power *power)
+{
+    shown->has_watts_case = RW__NODE_SUMMARY__HAS_WATTS_WATTS;
+    shown->watts = roundf(power->watts);
+    if (power->has_cap_watts_case) {
+        shown->has_cap_watts_case = RW__NODE_SUMMARY__HAS_CAP_WATTS_CAP_WATTS;
+        shown->cap_watts = roundf(power->cap_watts);
+    }
+}
+
 Rw__NodeSummary *rw_summarize_node(const RwNode *node, double now)
 {
     const RwMachine *machine = node->machine;
@@ -80,6 +92,8 @@ Rw__NodeSummary *rw_summarize_node(const RwNode *node, double now)
         RW_APPEND(shown, domains, summarize_domain(node, &machine->domains[i], sample));
     if (sample != NULL)
         add_loads(shown, sample);
+    if (sample != NULL && rw_meter_power(node) != NULL)
+        add_power(shown, sample->power);
     return shown;
 }
 

@@ -50,7 +50,8 @@ static void print_nodes(const Rw__PowerStatus *status)
         rw_table_add(table, "%s", node->name);
         for (size_t i = 0; i < G_N_ELEMENTS(watts); i++)
             rw_table_add(table, "%s", watts_or("-", watts[i]).text);
-        rw_table_add(table, "%s", node->control < G_N_ELEMENTS(CONTROLS) ? CONTROLS[node->control] : "-");
+        rw_table_add(table, "%s",
+                     node->control < G_N_ELEMENTS(CONTROLS) ? CONTROLS[node->control] : "-");
     }
     putchar('\n');
     rw_table_print(table);

@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/home.h"
+#include "common/power_options.h"
 #include "common/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/daemons.h"
@@ -27,9 +28,16 @@ static bool settle_demo(RwUpSettings *settings, bool demo, GError **error)
     return true;
 }
 
+static bool set_power(RwClient *client, const Rw__PowerSettings *limits, GError **error)
+{
+    rw_auto Rw__PowerStatus *status = rw_client_call(client, "SetPower", limits, error);
+    return status != NULL;
+}
+
 static int up(char **argv, GError **error)
 {
     static RwUpSettings settings;
+    static RwPowerOptions power;
     gboolean json = FALSE, demo = FALSE;
     const GOptionEntry options[] = {
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
@@ -39,6 +47,7 @@ static int up(char **argv, GError **error)
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
         RW_OWNER_OPTIONS(&settings.owners),
+        RW_POWER_OPTIONS(&power),
         {"demo", 0, 0, G_OPTION_ARG_NONE, &demo, "Simulate a busy cluster, and run nothing"},
         {"demo-nodes", 0, 0, G_OPTION_ARG_INT, &settings.demo_nodes, "Default: 24", "N"},
         {"demo-jobs", 0, 0, G_OPTION_ARG_INT, &settings.demo_jobs,
@@ -48,6 +57,9 @@ static int up(char **argv, GError **error)
     };
     g_autofree char *home = rw_home_path();
     if (!rw_cli_parse(&rw_command_up, argv, options, error) || !settle_demo(&settings, demo, error))
+        return RW_EXIT_FAILED;
+    rw_auto Rw__PowerSettings *limits = rw_power_options_parse(&power, error);
+    if (limits == NULL)
         return RW_EXIT_FAILED;
     if (settings.metrics_port < 0 || settings.metrics_port >= UINT16_MAX)
         return rw_fail_usage(error, "--metrics-port: not between 1 and %d", UINT16_MAX - 1);
@@ -60,7 +72,7 @@ static int up(char **argv, GError **error)
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     rw_auto Rw__Status *status = client ? rw_client_call(client, "GetStatus", NULL, error) : NULL;
-    if (status == NULL)
+    if (status == NULL || (rw_power_options_given(&power) && !set_power(client, limits, error)))
         return RW_EXIT_FAILED;
 
     if (json) {
@@ -154,6 +166,9 @@ static void add_node(RwTable *table, const Rw__Node *node)
     rw_table_add(table, "%s of %s", sample->n_memory > 0 ? rw_bytes_text(available).text : "-",
                  rw_bytes_text(node->memory).text);
     add_bandwidth(table, node->online ? sample->readings : NULL);
+    const Rw__Power *power = node->online ? sample->power : NULL;
+    rw_table_add(table, "%s",
+                 power != NULL ? rw_draw_text(power->watts, power->cap_watts).text : "-");
     rw_table_add(table, "%s",
                  node->enforcement != NULL
                      ? rw_enum_name(&rw__enforcement__kind__descriptor, node->enforcement->kind)
@@ -175,8 +190,8 @@ static int nodes(char **argv, GError **error)
         rw_print_json_array(list->nodes, list->n_nodes);
         return 0;
     }
-    RwTable *table = rw_table_new(
-        "NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE MEMORY\tMEMORY GB/S\tPINNED BY");
+    RwTable *table = rw_table_new("NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE "
+                                  "MEMORY\tMEMORY GB/S\tPOWER\tPINNED BY");
     RW_EACH_FIELD (Rw__Node, node, list, nodes)
         add_node(table, node);
     rw_table_print(table);
@@ -185,7 +200,7 @@ static int nodes(char **argv, GError **error)
 
 const RwCliCommand rw_command_nodes = {
     .name = "nodes",
-    .summary = "Show each node's cores, load, memory and bandwidth",
+    .summary = "Show each node's cores, load, memory, bandwidth and power",
     .examples = "  rankwise nodes\n"
                 "  rankwise nodes --json     with each core's load and each NUMA node's memory\n",
     .run = nodes,

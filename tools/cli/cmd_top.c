@@ -62,6 +62,8 @@ static void add_node(RwTable *table, const void *item, double now G_GNUC_UNUSED)
     else
         rw_table_add(table, "-");
     add_bandwidth(table, node);
+    rw_table_add(table, "%s",
+                 node->has_watts_case ? rw_draw_text(node->watts, node->cap_watts).text : "-");
 }
 
 static void add_names(RwTable *table, const Rw__JobSummary *job)
@@ -150,7 +152,7 @@ static void sort_jobs(const Rw__Changes *view, GPtrArray *running, GPtrArray *wa
             g_ptr_array_add(waiting, g_hash_table_lookup(by_id, id));
 }
 
-static void print_view(const Rw__Changes *view, int lines)
+static void print_view(RwClient *client, const Rw__Changes *view, int lines)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autoptr(GPtrArray) running = g_ptr_array_new();
@@ -165,11 +167,15 @@ static void print_view(const Rw__Changes *view, int lines)
     sort_jobs(view, running, waiting);
 
     printf("%s%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-           " cores held on %u node%s; %u running, %u waiting\n",
+           " cores held on %u node%s; %u running, %u waiting",
            view->simulated ? "SIMULATED: " : "", held, cores, nodes->len, rw_plural(nodes->len),
            running->len, waiting->len);
+    rw_auto Rw__PowerStatus *power = rw_client_call(client, "GetPower", NULL, NULL);
+    if (power != NULL && power->has_watts_case)
+        printf("; drawing %s", rw_draw_text(power->watts, power->settings->budget_watts).text);
+    putchar('\n');
     const Section sections[] = {
-        {"NODE\tSTATE\tHELD CORES\tBUSY CORES\tBANDWIDTH", add_node, nodes},
+        {"NODE\tSTATE\tHELD CORES\tBUSY CORES\tBANDWIDTH\tPOWER", add_node, nodes},
         {"RUNNING\tAPP\tOWNER\tRANKS\tNODES\tTIME\tEST. LEFT", add_running, running},
         {"WAITING\tAPP\tOWNER\tTIME\tREASON", add_waiting, waiting},
     };
@@ -190,7 +196,7 @@ static bool draw(RwClient *client, GError **error)
         return false;
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
     fputs(CLEAR_SCREEN, stdout);
-    print_view(view, window.ws_row ?: 24);
+    print_view(client, view, window.ws_row ?: 24);
     return fflush(stdout) == 0;
 }
 
@@ -229,7 +235,7 @@ static int top(char **argv, GError **error)
     if (view != NULL && json)
         rw_print_json(rw_json_from_message(view));
     else if (view != NULL)
-        print_view(view, INT_MAX);
+        print_view(client, view, INT_MAX);
     return 0;
 }
 

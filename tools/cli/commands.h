@@ -1,5 +1,6 @@
 /* Every command of the CLI. */
 #pragma once
+#include "common/units.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/client.h"
 
@@ -9,7 +10,7 @@ extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
 extern const RwCliCommand rw_command_top, rw_command_dashboard;
 extern const RwCliCommand rw_command_hold, rw_command_release, rw_command_priority,
     rw_command_resize;
-extern const RwCliCommand rw_command_drain, rw_command_resume;
+extern const RwCliCommand rw_command_drain, rw_command_resume, rw_command_power;
 extern const RwCliCommand rw_command_usage, rw_command_completion, rw_command_images;
 extern const RwCliCommand rw_command_backup, rw_command_restore;
 extern const RwCliCommand rw_command_wait, rw_command_cancel;
@@ -19,6 +20,13 @@ extern const RwCliCommand rw_command_simulate, rw_command_forecast, rw_command_r
 static inline const char *rw_node_state(bool online, bool drained)
 {
     return !online ? "offline" : drained ? "drained" : "online";
+}
+
+/* With the cap or budget, unless that is 0. */
+static inline RwText rw_draw_text(double watts, double limit)
+{
+    return rw_text("%s%s%s", rw_watts_text(watts).text, limit > 0 ? " of " : "",
+                   limit > 0 ? rw_watts_text(limit).text : "");
 }
 
 /* Adds the caller's environment, limits and umask. */

@@ -62,6 +62,22 @@ static void add_resizing(RwTable *facts, const Rw__Job *job)
         rw_table_add_fact(facts, "Progress", "%.0f%%", 100 * job->progress);
 }
 
+static void add_energy(RwTable *facts, const Rw__Job *job)
+{
+    const Rw__Energy *energy = job->energy;
+    if (energy == NULL)
+        return;
+    bool ended = rw_job_has_ended(job);
+    double watts = ended ? energy->joules / MAX(rw_job_elapsed(job), 1e-3) : energy->watts;
+    rw_table_add_fact(facts, "Energy", "%s, at %s %s", rw_joules_text(energy->joules).text,
+                      rw_watts_text(watts).text, ended ? "on average" : "now");
+    rw_table_add_fact(facts, "Energy mode", "%s", energy->state);
+    if (energy->grace_seconds >= 0.1)
+        rw_table_add_fact(facts, "Lost to caps", "about %s%s",
+                          rw_duration_text(energy->lost_seconds).text,
+                          job->time_limit > 0 ? ", which does not count against its limit" : "");
+}
+
 static void print_placement(Rw__Binding **placement, size_t count)
 {
     if (count == 0)
@@ -130,6 +146,7 @@ void rw_describe_job(const Rw__Job *job)
         rw_table_add_fact(facts, "Directory", "%s", directory);
     }
     add_times(facts, job);
+    add_energy(facts, job);
     add_resizing(facts, job);
     add_decision(facts, job->decision);
     rw_table_print(facts);

@@ -5,8 +5,8 @@
 #include "tools/offline/cluster_file.h"
 #include "tools/offline/commands.h"
 #include "tools/offline/experiment.h"
-#include "tools/simulate/schedulers.h"
 #include "tools/simulate/power.h"
+#include "tools/simulate/schedulers.h"
 
 typedef struct {
     RwExperiment experiment;
@@ -45,7 +45,8 @@ static bool check_power(Arguments *arguments, GError **error)
     if (arguments->power_budget == NULL)
         return true;
     if (!rw_parse_percent(arguments->power_budget, budget, NULL) || *budget < 0.6)
-        return rw_fail_usage(error, "--power-budget: expected a part of the peak, from 60%% to 100%%");
+        return rw_fail_usage(error,
+                             "--power-budget: expected a part of the peak, from 60%% to 100%%");
     if (arguments->cluster == NULL)
         return rw_fail_usage(error, "--power-budget needs --cluster, since caps are set on nodes");
     return (arguments->experiment.study == NULL && g_str_equal(arguments->policy, "rankwise")) ||
@@ -109,7 +110,9 @@ static GArray *run_on_core(const char *name, const RwWorkload *workload, void *d
     g_autoptr(RwCore) core = g_steal_pointer(&arguments->unused) ?: new_core(arguments, error);
     if (core == NULL)
         return NULL;
-    RwScheduler *scheduler = arguments->power_budget != NULL ? rw_scheduler_new_powered(core, &arguments->trial) : rw_scheduler_new_core(core);
+    RwScheduler *scheduler = arguments->power_budget != NULL
+                                 ? rw_scheduler_new_powered(core, &arguments->trial)
+                                 : rw_scheduler_new_core(core);
     return rw_simulate(name, workload, scheduler, error);
 }
 
@@ -121,7 +124,8 @@ static bool run_under_budget(Arguments *arguments, GError **error)
     for (RwKeeper keeper = 0; keeper <= RW_KEPT_BY_CORE; keeper++) {
         *trial = (RwPowerTrial){trial->budget, keeper, report->assumptions.seed};
         report->baseline = report->subject;
-        if (!rw_experiment_run(&arguments->experiment, names[keeper], run_on_core, arguments, error))
+        if (!rw_experiment_run(&arguments->experiment, names[keeper], run_on_core, arguments,
+                               error))
             return false;
         RwScore *score = report->scores->pdata[0];
         score->figures[RW_FIGURE_OVER_BUDGET] = trial->seconds_over / trial->seconds;

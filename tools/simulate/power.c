@@ -173,7 +173,8 @@ static void pace_jobs(const Plant *plant, RwWorld *world)
     RW_EACH (RwJob, job, cluster->holders) {
         double supply = 1;
         RW_EACH_FIELD (Rw__Share, share, rw_job_allocation(job), shares)
-            supply = MIN(supply, supply_of(&plant->hosts[rw_cluster_find(cluster, share->node)->index]));
+            supply =
+                MIN(supply, supply_of(&plant->hosts[rw_cluster_find(cluster, share->node)->index]));
         double cut = (1 - IDLE_PART) * (1 - supply);
         rw_world_slow(world, (guint)job->serial - 1,
                       1 + task_of(plant, job)->kind.curvature * cut * cut);
@@ -219,7 +220,8 @@ static Task make_task(const RwAsk *ask, int seed)
 {
     g_autoptr(GRand) lot = g_rand_new_with_seed(g_str_hash(*ask->app ? ask->app : ask->id) + seed);
     const Kind *kind = KINDS;
-    for (double drawn = g_rand_double(lot); drawn > kind->share && kind + 1 < KINDS + G_N_ELEMENTS(KINDS); kind++)
+    for (double drawn = g_rand_double(lot);
+         drawn > kind->share && kind + 1 < KINDS + G_N_ELEMENTS(KINDS); kind++)
         drawn -= kind->share;
     Task task = {*kind, g_rand_new_with_seed(g_str_hash(ask->id) * 31 + seed)};
     task.kind.draw *= jitter(task.dice, 0.05);
@@ -263,8 +265,8 @@ static void add_host(Plant *plant, RwNode *node)
 {
     const RwPowerTrial *trial = plant->trial;
     double peak = node->machine->n_cores * WATTS_PER_CORE;
-    plant->hosts[node->index] = (Host){peak, jitter(plant->dice, CHIP_SPREAD), peak * IDLE_PART,
-                                       .watts = peak * IDLE_PART};
+    plant->hosts[node->index] =
+        (Host){peak, jitter(plant->dice, CHIP_SPREAD), peak * IDLE_PART, .watts = peak * IDLE_PART};
     plant->budget += peak * trial->budget;
     if (trial->keeper == RW_KEPT_BY_EQUAL_CAPS)
         plant->hosts[node->index].cap = peak * trial->budget;
@@ -274,9 +276,14 @@ RwScheduler *rw_scheduler_new_powered(RwCore *core, RwPowerTrial *trial)
 {
     RwCluster *cluster = rw_core_cluster(core);
     Plant *plant = g_new(Plant, 1);
-    *plant = (Plant){{submitted, ended, decide, free_plant}, rw_scheduler_new_core(core), core, trial,
-                     g_array_new(FALSE, FALSE, sizeof(Task)), g_new(Host, cluster->nodes->len),
-                     g_rand_new_with_seed(trial->seed), .told = -INFINITY};
+    *plant = (Plant){{submitted, ended, decide, free_plant},
+                     rw_scheduler_new_core(core),
+                     core,
+                     trial,
+                     g_array_new(FALSE, FALSE, sizeof(Task)),
+                     g_new(Host, cluster->nodes->len),
+                     g_rand_new_with_seed(trial->seed),
+                     .told = -INFINITY};
     g_array_set_clear_func(plant->tasks, clear_task);
     RW_EACH (RwNode, node, cluster->nodes)
         add_host(plant, node);

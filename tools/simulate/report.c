@@ -121,8 +121,9 @@ GStrv rw_report_notes(const RwReport *report)
         add_note(notes, "%u job%s had no time limit to plan with.", count.unlimited,
                  rw_plural(count.unlimited));
     if (rw_report_has(report, RW_FIGURE_ENERGY))
-        add_note(notes, "What jobs draw, and what a cap costs them, is made up. All three runs have "
-                        "the same scheduler.");
+        add_note(notes,
+                 "What jobs draw, and what a cap costs them, is made up. All three runs have "
+                 "the same scheduler.");
     if (report->logged != NULL)
         add_note(notes, "'logged' is what really happened, with the site's own "
                         "rules and downtime, which no simulated policy has.");
