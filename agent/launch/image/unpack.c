@@ -7,11 +7,13 @@
 
 #include "agent/launch/image/manifest.h"
 #include "agent/launch/image/namespace.h"
+#include "common/command.h"
 #include "common/error.h"
 #include "common/file.h"
 
 /* The tools get these names alone, since they give a meaning to colons in a path. */
 #define SOURCE "source"
+#define EXTRACTED "extracted"
 #define INPUT "input"   /* a layout of one image */
 #define OUTPUT "output" /* the same with plain layers, which is all that umoci is sure to read */
 #define BLOBS OUTPUT "/blobs/sha256"
@@ -30,39 +32,29 @@ static void confine(gpointer data G_GNUC_UNUSED)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-/* The first line that is no mere warning, without the logger's decoration. */
+/* skopeo's or umoci's fatal line without its decoration, or else the first. */
 static char *complaint_in(const char *output)
 {
     const char *fatal = strstr(output, "level=fatal msg=\"");
     const char *start = fatal != NULL ? strchr(fatal, '"') + 1 : strstr(output, "⨯") ?: output;
     start += g_str_has_prefix(start, "⨯") ? strlen("⨯") : 0;
-    g_autofree char *line = g_strndup(start, strcspn(start, "\n") - (fatal != NULL));
+    size_t length = strcspn(start, "\n");
+    g_autofree char *line = g_strndup(start, length - (fatal != NULL && length > 0));
     return g_strstrip(fatal != NULL ? g_strcompress(line) : g_strdup(line));
 }
 
-/* Returns what it printed. */
-static char *run(const char *const *argv, GError **error)
+static bool run(const char *const *argv, GError **error)
 {
-    static char *environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=.", "HOME=/", NULL};
-    g_autofree char *output = NULL, *errors = NULL;
+    static char *environment[] = {"PATH=" RW_DEFAULT_PATH, "TMPDIR=.", "HOME=/", NULL};
+    g_autofree char *errors = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_SEARCH_PATH, confine, NULL, &output,
-                      &errors, &status, NULL)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_REFUSED, "unpacking needs %s; install it", argv[0]);
-        return NULL;
-    }
-    if (status == 0)
-        return g_steal_pointer(&output);
+    if (!g_spawn_sync(NULL, (char **)argv, environment,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, confine, NULL, NULL,
+                      &errors, &status, NULL))
+        return rw_fail(error, RW_ERROR_REFUSED, "unpacking needs %s; install it", argv[0]);
     g_autofree char *complaint = complaint_in(errors);
-    g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "cannot unpack it: %s",
-                *complaint != '\0' ? complaint : "the tool was killed");
-    return NULL;
-}
-
-static bool succeeds(const char *const *argv, GError **error)
-{
-    g_autofree char *output = run(argv, error);
-    return output != NULL;
+    return status == 0 || rw_fail(error, RW_ERROR_INVALID, "cannot unpack it: %s",
+                                  *complaint != '\0' ? complaint : "the tool was killed");
 }
 
 static json_t *load(const char *path, GError **error)
@@ -95,9 +87,9 @@ static bool make_link(const char *target, const char *path, GError **error)
 static bool copy_from(const char *reference, GError **error)
 {
     return rw_make_folder(BLOBS, error) &&
-           succeeds((const char *[]){"skopeo", "--tmpdir=.", "copy", "--quiet", "--format=oci",
-                                     "--dest-decompress", reference, ("dir:" BLOBS), NULL},
-                    error);
+           run((const char *[]){"skopeo", "--tmpdir=.", "copy", "--quiet", "--format=oci",
+                                "--dest-decompress", reference, ("dir:" BLOBS), NULL},
+               error);
 }
 
 /* skopeo finds its way through a nested index, but not through the outer one. */
@@ -111,31 +103,32 @@ static bool copy_from_layout(const char *folder, const char *tag, GError **error
            make_link(blobs, INPUT "/blobs", error) && copy_from("oci:" INPUT, error);
 }
 
-static bool lists(const char *listing, const char *name)
+/* skopeo reads this kind only from an archive, and a compressed one not reliably. */
+static bool copy_from_docker(const char *tag, GError **error)
 {
-    g_autofree char *pattern = g_strdup_printf("^(\\./)?%s$", name);
-    return g_regex_match_simple(pattern, listing, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    g_autofree char *reference = g_strjoin(":", "docker-archive", "plain.tar", tag, NULL);
+    if (!run((const char *[]){"tar", "-cf", "plain.tar", "-C", EXTRACTED, ".", NULL}, error))
+        return false;
+    rw_unpack_remove(EXTRACTED);
+    bool copied = copy_from(reference, error);
+    unlink("plain.tar");
+    return copied;
 }
 
 static bool copy_from_archive(const char *tag, GError **error)
 {
-    g_autofree char *listing = run((const char *[]){"tar", "-tf", SOURCE, NULL}, error);
-    if (listing == NULL)
+    if (!rw_make_folder(EXTRACTED, error) ||
+        !run((const char *[]){"tar", "-xf", SOURCE, "-C", EXTRACTED, "--no-same-owner", NULL},
+             error))
         return false;
     /* Docker now writes both kinds in one, with an index that may name what it has left out. */
-    if (lists(listing, "manifest\\.json")) {
-        g_autofree char *reference = g_strjoin(":", "docker-archive", SOURCE, tag, NULL);
-        return copy_from(reference, error);
-    }
-    if (!lists(listing, "index\\.json"))
-        return rw_fail(error, RW_ERROR_INVALID,
-                       "it is neither an OCI archive nor from `docker save`; if it holds a root "
-                       "file system, extract it and name the directory");
-    return rw_make_folder("extracted", error) &&
-           succeeds((const char *[]){"tar", "-xf", SOURCE, "-C", "extracted", "--no-same-owner",
-                                     "--no-same-permissions", NULL},
-                    error) &&
-           copy_from_layout("extracted", tag, error);
+    if (access(EXTRACTED "/manifest.json", F_OK) == 0)
+        return copy_from_docker(tag, error);
+    if (access(EXTRACTED "/index.json", F_OK) == 0)
+        return copy_from_layout(EXTRACTED, tag, error);
+    return rw_fail(error, RW_ERROR_INVALID,
+                   "it is neither an OCI archive nor from `docker save`; if it holds a root "
+                   "file system, extract it and name the directory");
 }
 
 char *rw_unpack_fetch(const char *path, const char *tag, GError **error)
@@ -144,18 +137,24 @@ char *rw_unpack_fetch(const char *path, const char *tag, GError **error)
     if (!make_link(path, SOURCE, error) ||
         !(is_layout ? copy_from_layout(SOURCE, tag, error) : copy_from_archive(tag, error)))
         return NULL;
-    rw_unpack_remove("extracted");
+    rw_unpack_remove(EXTRACTED);
     g_autoptr(json_t) manifest = load(BLOBS "/manifest.json", error);
     return manifest != NULL ? rw_manifest_config_name(manifest, error) : NULL;
 }
 
-/* skopeo has stored the blobs under their digests, but for the manifest. */
+/* skopeo has stored the blobs under their digests, but for the manifest. In that, it calls all of
+ * Docker's layers compressed. */
 static bool complete_output(GError **error)
 {
-    size_t size;
-    g_autofree char *manifest = rw_file_read(BLOBS "/manifest.json", &size, error);
-    if (manifest == NULL)
+    g_autoptr(json_t) json = load(BLOBS "/manifest.json", error);
+    if (json == NULL)
         return false;
+    json_t *layers = json_object_get(json, "layers");
+    for (size_t i = 0; i < json_array_size(layers); i++)
+        json_object_set_new(json_array_get(layers, i), "mediaType",
+                            json_string("application/vnd.oci.image.layer.v1.tar"));
+    g_autofree char *manifest = rw_json_format(json);
+    size_t size = strlen(manifest);
     g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, manifest, (gssize)size);
     g_autofree char *blob = g_build_filename(BLOBS, hex, NULL);
     g_autoptr(json_t) index =
@@ -173,9 +172,9 @@ bool rw_unpack_apply(const char *name, GError **error)
     return config != NULL && rw_manifest_check_platform(config, error) && complete_output(error) &&
            rw_make_folder(RW_UNPACKED, error) &&
            rw_file_write_text(RW_UNPACKED "/" RW_UNPACKED_CONFIG, text, error) &&
-           succeeds((const char *[]){"umoci", "raw", "unpack", "--rootless", "--image", OUTPUT,
-                                     (RW_UNPACKED "/" RW_UNPACKED_ROOT), NULL},
-                    error);
+           run((const char *[]){"umoci", "raw", "unpack", "--rootless", "--image", OUTPUT,
+                                (RW_UNPACKED "/" RW_UNPACKED_ROOT), NULL},
+               error);
 }
 
 void rw_unpack_remove(const char *folder)
