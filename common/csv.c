@@ -1,23 +1,5 @@
 #include "common/csv.h"
 
-#include "common/error.h"
-#include "common/file.h"
-
-char *rw_csv_load(const char *path, GError **error)
-{
-    size_t size;
-    g_autofree char *text = rw_file_read(path, &size, error);
-    if (text == NULL)
-        return NULL;
-    if (strlen(text) < size) {
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
-                    "%s: line 1: not UTF-8 text; save it as CSV UTF-8", path);
-        return NULL;
-    }
-    return g_str_has_prefix(text, "\uFEFF") ? g_strdup(g_utf8_next_char(text))
-                                            : g_steal_pointer(&text);
-}
-
 /* The rows at the end are numbers, whatever titles there are at the top. */
 char rw_csv_find_separator(const char *text)
 {

@@ -2,9 +2,6 @@
 #pragma once
 #include "common/base.h"
 
-/* The file's text, without a byte order mark. Errors name the path. */
-char *rw_csv_load(const char *path, GError **error);
-
 /* A comma, a semicolon, a tab or a space. */
 char rw_csv_find_separator(const char *text);
 

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/home.h"
+#include "common/printable.h"
 
 static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
                       gpointer data G_GNUC_UNUSED)
@@ -18,7 +19,8 @@ static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, co
     const char *kind = level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL) ? "bug: "
                        : level & G_LOG_LEVEL_WARNING                      ? "warning: "
                                                                           : "";
-    fprintf(stderr, "%s %s%s\n", time, kind, message);
+    g_autofree char *line = rw_printable(message);
+    fprintf(stderr, "%s %s%s\n", time, kind, line);
 }
 
 bool rw_daemon_init(char ***argv, const char *summary, const GOptionEntry *entries, GError **error)

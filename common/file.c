@@ -5,18 +5,61 @@
 #include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/units.h"
+
+enum {
+    MOST_BYTES = 1 << 30
+};
+
+/* A pipe or a kernel file does not know its size, and may have no end. */
+static bool read_into(GString *text, const char *path, size_t most, GError **error)
+{
+    rw_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return rw_fail_errno(error, "cannot read %s", path);
+    while (MAX(text->len, (size_t)status.st_size) <= most) {
+        char piece[65536];
+        ssize_t got = read(fd, piece, sizeof piece);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return rw_fail_errno(error, "cannot read %s", path);
+        g_string_append_len(text, piece, MAX(got, 0));
+    }
+    return rw_fail(error, RW_ERROR_INVALID, "%s: larger than %s", path, rw_bytes_text(most).text);
+}
+
+char *rw_file_read_at_most(const char *path, size_t most, size_t *size, GError **error)
+{
+    GString *text = g_string_new(NULL);
+    bool whole = read_into(text, path, most, error);
+    if (size != NULL)
+        *size = text->len;
+    return g_string_free(text, !whole);
+}
 
 char *rw_file_read(const char *path, size_t *size, GError **error)
 {
-    char *text = NULL;
-    g_autoptr(GError) cause = NULL;
-    if (!g_file_get_contents(path, &text, size, &cause))
-        g_set_error(error, RW_ERROR,
-                    cause->code == G_FILE_ERROR_NOENT ? RW_ERROR_NOT_FOUND : RW_ERROR_FAILED,
-                    "cannot read %s%s", path, strrchr(cause->message, ':') ?: "");
-    return text;
+    return rw_file_read_at_most(path, MOST_BYTES, size, error);
+}
+
+char *rw_file_read_text(const char *path, GError **error)
+{
+    size_t size;
+    g_autofree char *text = rw_file_read(path, &size, error);
+    if (text == NULL)
+        return NULL;
+    if (strlen(text) < size) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
+                    "%s: line 1: not UTF-8 text (is it UTF-16?); save it as UTF-8", path);
+        return NULL;
+    }
+    return g_str_has_prefix(text, "\uFEFF") ? g_strdup(g_utf8_next_char(text))
+                                            : g_steal_pointer(&text);
 }
 
 bool rw_write_all(int fd, const void *data, size_t size)

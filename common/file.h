@@ -4,6 +4,10 @@
 
 /* NUL-terminated. Errors name the path, and a missing file is RW_ERROR_NOT_FOUND. */
 char *rw_file_read(const char *path, size_t *size, GError **error);
+/* Likewise, with a limit other than 1 GiB. */
+char *rw_file_read_at_most(const char *path, size_t most, size_t *size, GError **error);
+/* For a file that a user has saved. It drops a byte order mark, and refuses a NUL. */
+char *rw_file_read_text(const char *path, GError **error);
 
 /* One write to an existing file, as /sys and cgroups want it. errno is kept. */
 bool rw_file_poke(const char *path, const char *text, GError **error);

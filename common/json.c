@@ -130,7 +130,7 @@ static bool to_value(const ProtobufCFieldDescriptor *field, json_t *json, void *
         return expect(json_is_number(json), "a number", error);
     case PROTOBUF_C_TYPE_FLOAT:
         *(float *)value = (float)json_number_value(json);
-        return expect(json_is_number(json), "a number", error);
+        return expect(json_is_number(json) && isfinite(*(float *)value), "a number", error);
     default:
         return to_integer(field->type, json, value, error);
     }
@@ -180,5 +180,16 @@ void *rw_json_to_message(const ProtobufCMessageDescriptor *type, json_t *object,
 
 char *rw_json_format(const json_t *json)
 {
-    return json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    g_autofree char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    GString *safe = g_string_new(NULL);
+    const char *rest = text;
+    /* Terminals obey U+0080 to U+009F too, which JSON lets stand. */
+    for (const char *at = text; (at = strchr(at, '\xc2')) != NULL; at += 2) {
+        if ((guchar)at[1] >= 0xa0)
+            continue;
+        g_string_append_len(safe, rest, at - rest);
+        g_string_append_printf(safe, "\\u%04x", (guchar)at[1]);
+        rest = at + 2;
+    }
+    return g_string_free(g_string_append(safe, rest), FALSE);
 }

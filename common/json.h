@@ -15,5 +15,5 @@ json_t *rw_json_from_message(const void *message);
 /* Refuses unknown fields and values of the wrong type, naming the field. */
 void *rw_json_to_message(const ProtobufCMessageDescriptor *type, json_t *object, GError **error);
 
-/* Indented, without a final newline. */
+/* Indented, fit for a terminal, and without a final newline. */
 char *rw_json_format(const json_t *json);

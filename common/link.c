@@ -87,42 +87,119 @@ bool rw_socket_receive_streams(int socket, int fds[3])
     return pass_streams(socket, fds, false);
 }
 
+enum {
+    PIECE_BYTES = 65536,
+    MOST_BUFFERED_BYTES = 4 * RW_MAX_MESSAGE_BYTES,
+};
+
 /* A GSource, which GLib keeps alive while a handler frees it. */
 struct RwLink {
     GSource source;
     int socket;
     gpointer watch;
     GByteArray *in, *out;
+    guint sent;    /* of `out` */
+    GList *burden; /* its place in `burdens`, or NULL */
+    size_t weight;
+    bool dropped;
     const ProtobufCMessageDescriptor *incoming;
     const RwLinkHandler *handler;
     void *data;
 };
 
-static void flush(RwLink *link)
+/* The links that hold more than a piece, longest first, and what they hold together. */
+static GQueue burdens;
+static size_t buffered;
+
+static void set_weight(RwLink *link, size_t bytes)
 {
-    ssize_t sent = send(link->socket, link->out->data, link->out->len, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent >= 0 || errno != EAGAIN) /* a broken socket shows when it is read */
-        g_byte_array_remove_range(link->out, 0, sent >= 0 ? (guint)sent : link->out->len);
-    g_source_modify_unix_fd(&link->source, link->watch,
-                            link->out->len > 0 ? G_IO_IN | G_IO_OUT : G_IO_IN);
+    buffered -= link->weight;
+    buffered += link->weight = bytes > PIECE_BYTES ? bytes : 0;
+    if (link->weight == 0 && link->burden != NULL) {
+        g_queue_delete_link(&burdens, g_steal_pointer(&link->burden));
+    } else if (link->weight > 0 && link->burden == NULL) {
+        g_queue_push_tail(&burdens, link);
+        link->burden = burdens.tail;
+    }
 }
 
-static bool deliver_whole_messages(RwLink *link)
+/* An array never gives memory back, so a new one takes the rest. */
+static void drop_front(GByteArray **bytes, guint count)
 {
-    uint32_t size;
-    while (!g_source_is_destroyed(&link->source) && link->in->len >= sizeof size) {
-        memcpy(&size, link->in->data, sizeof size);
-        if (size > RW_MAX_MESSAGE_BYTES)
-            return false;
-        if (link->in->len < sizeof size + size)
-            break;
-        rw_auto void *message =
-            rw_message_unpack(link->incoming, link->in->data + sizeof size, size, NULL);
-        if (message == NULL)
-            return false;
-        g_byte_array_remove_range(link->in, 0, sizeof size + size);
-        link->handler->received(message, link->data);
+    g_autoptr(GByteArray) old = *bytes;
+    *bytes = g_byte_array_new();
+    if (count < old->len)
+        g_byte_array_append(*bytes, old->data + count, old->len - count);
+}
+
+/* Peers that stall in a message, or never read, must not cost memory without end. */
+static void weigh(RwLink *link)
+{
+    set_weight(link, (size_t)link->in->len + link->out->len);
+    while (buffered > MOST_BUFFERED_BYTES) {
+        RwLink *stuck = burdens.head->data;
+        shutdown(stuck->socket, SHUT_RDWR);
+        drop_front(&stuck->in, stuck->in->len);
+        drop_front(&stuck->out, stuck->out->len);
+        stuck->sent = 0;
+        stuck->dropped = true;
+        set_weight(stuck, 0);
     }
+}
+
+static void flush(RwLink *link)
+{
+    guint left = link->out->len - link->sent;
+    ssize_t sent =
+        send(link->socket, link->out->data + link->sent, left, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent >= 0 || errno != EAGAIN) /* a broken socket shows when it is read */
+        link->sent += sent >= 0 ? (guint)sent : left;
+    if (link->sent == link->out->len) {
+        drop_front(&link->out, link->sent);
+        link->sent = 0;
+    }
+    g_source_modify_unix_fd(&link->source, link->watch,
+                            link->out->len > 0 ? G_IO_IN | G_IO_OUT : G_IO_IN);
+    weigh(link);
+}
+
+/* Of the first message, with its length; or of a length alone, until that has come. */
+static size_t frame_size(const RwLink *link)
+{
+    uint32_t size = 0;
+    if (link->in->len >= sizeof size)
+        memcpy(&size, link->in->data, sizeof size);
+    return sizeof size + size;
+}
+
+static bool has_message(const RwLink *link)
+{
+    return link->in->len >= frame_size(link);
+}
+
+static bool receive(RwLink *link)
+{
+    guint8 piece[PIECE_BYTES];
+    ssize_t got = recv(link->socket, piece, sizeof piece, MSG_DONTWAIT);
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN;
+    g_byte_array_append(link->in, piece, (guint)got);
+    weigh(link);
+    return frame_size(link) <= sizeof(uint32_t) + RW_MAX_MESSAGE_BYTES;
+}
+
+/* One message at a time, so that a peer with many takes turns with the others. */
+static bool deliver(RwLink *link)
+{
+    size_t size = frame_size(link);
+    rw_auto void *message = rw_message_unpack(link->incoming, link->in->data + sizeof(uint32_t),
+                                              size - sizeof(uint32_t), NULL);
+    if (message == NULL)
+        return false;
+    drop_front(&link->in, (guint)size);
+    weigh(link);
+    g_source_set_ready_time(&link->source, has_message(link) ? 0 : -1);
+    link->handler->received(message, link->data);
     return true;
 }
 
@@ -132,12 +209,8 @@ static gboolean dispatch(GSource *source, GSourceFunc unused G_GNUC_UNUSED,
     RwLink *link = (RwLink *)source;
     if (link->out->len > 0)
         flush(link);
-    guint8 buffer[65536];
-    ssize_t got = recv(link->socket, buffer, sizeof buffer, MSG_DONTWAIT);
-    if (got < 0 && errno == EAGAIN)
-        return G_SOURCE_CONTINUE;
-    if (got > 0 && g_byte_array_append(link->in, buffer, (guint)got) &&
-        deliver_whole_messages(link))
+    if (!link->dropped && (has_message(link) || receive(link)) &&
+        (!has_message(link) || deliver(link)))
         return G_SOURCE_CONTINUE;
     link->handler->closed(link->data);
     return G_SOURCE_REMOVE;
@@ -146,6 +219,7 @@ static gboolean dispatch(GSource *source, GSourceFunc unused G_GNUC_UNUSED,
 static void finalize(GSource *source)
 {
     RwLink *link = (RwLink *)source;
+    set_weight(link, 0);
     close(link->socket);
     g_byte_array_unref(link->in);
     g_byte_array_unref(link->out);

@@ -30,5 +30,6 @@ RwLink *rw_link_new(int socket, const ProtobufCMessageDescriptor *incoming,
 void rw_link_free(RwLink *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwLink, rw_link_free)
 
-/* Never blocks: what the socket does not take now goes later. */
+/* Never blocks: what the socket does not take now goes later. Once all links together hold 256 MiB,
+ * the one that has been behind for longest is closed. */
 void rw_link_send(RwLink *link, const void *message);

@@ -2,6 +2,10 @@
 
 #include "common/error.h"
 
+enum {
+    MAX_UNPACKED_BYTES = 8 * RW_MAX_MESSAGE_BYTES
+};
+
 void *rw_message_new(const ProtobufCMessageDescriptor *type)
 {
     void *message = g_malloc(type->sizeof_message);
@@ -57,12 +61,28 @@ static bool check_text(const ProtobufCMessage *message, GError **error)
     return true;
 }
 
+/* Two bytes on the wire can stand for a message of hundreds. */
+static void *allocate(void *bytes_left, size_t size)
+{
+    int64_t *left = bytes_left;
+    *left -= (int64_t)size;
+    return *left >= 0 ? malloc(size) : NULL;
+}
+
+static void release(void *bytes_left G_GNUC_UNUSED, void *memory)
+{
+    free(memory);
+}
+
 void *rw_message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t size,
                         GError **error)
 {
-    rw_auto ProtobufCMessage *message = protobuf_c_message_unpack(type, NULL, size, data);
+    int64_t left = MAX_UNPACKED_BYTES;
+    rw_auto ProtobufCMessage *message = protobuf_c_message_unpack(
+        type, &(ProtobufCAllocator){allocate, release, &left}, size, data);
     if (message == NULL) {
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "malformed %s message", type->short_name);
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "%s %s message",
+                    left < 0 ? "too many fields in the" : "malformed", type->short_name);
         return NULL;
     }
     return check_text(message, error) ? g_steal_pointer(&message) : NULL;

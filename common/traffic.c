@@ -4,6 +4,7 @@
 
 #include "common/csv.h"
 #include "common/error.h"
+#include "common/file.h"
 
 enum {
     MAX_MATRIX_RANKS = 8192,
@@ -231,7 +232,7 @@ Rw__RecordedTraffic *rw_traffic_parse(const char *text, GError **error)
 
 Rw__RecordedTraffic *rw_traffic_load(const char *path, GError **error)
 {
-    g_autofree char *text = rw_csv_load(path, error);
+    g_autofree char *text = rw_file_read_text(path, error);
     if (text == NULL)
         return NULL;
     Rw__RecordedTraffic *traffic = rw_traffic_parse(text, error);

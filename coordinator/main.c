@@ -1,4 +1,6 @@
 /* rankwise-coordinator: puts the layers together. */
+#include <sys/resource.h>
+
 #include "common/daemon.h"
 #include "common/error.h"
 #include "common/home.h"
@@ -121,6 +123,14 @@ static bool check_port(int port, GError **error)
            rw_fail(error, RW_ERROR_INVALID, "%d is not a port", port);
 }
 
+/* Each agent and each client takes a descriptor, and the usual soft limit is 1024. */
+static void allow_many_connections(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     Settings settings = {0};
@@ -144,6 +154,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
                        options, &error) &&
         check_port(settings.grpc_port, &error) && check_port(settings.rest_port, &error) &&
         rw_daemon_enter_home("coordinator", &error)) {
+        allow_many_connections();
         rw_rpc_start();
         serve(&settings, &error);
         rw_rpc_stop();

@@ -83,9 +83,8 @@ static bool start(RwExporter *exporter, int port, GError **error)
     if (listener < 0)
         return false;
     const struct MHD_OptionItem options[] = {{MHD_OPTION_LISTEN_SOCKET, listener},
-                                             {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS},
                                              {MHD_OPTION_END}};
-    exporter->http = rw_http_new(0, 0, on_request, exporter, options);
+    exporter->http = rw_http_new(0, 0, MOST_CONNECTIONS, on_request, exporter, options);
     return exporter->http != NULL || rw_fail_errno(error, "cannot serve metrics");
 }
 

@@ -5,8 +5,7 @@
 
 enum {
     PORT = 8081,
-    /* The kubelet kills a daemon that does not answer, so no other caller may fill the port. */
-    MOST_CONNECTIONS_EACH = 8,
+    MOST_CONNECTIONS = 64,
 };
 
 static enum MHD_Result on_request(void *ready, struct MHD_Connection *connection, const char *path,
@@ -27,12 +26,9 @@ RwHttp *rw_probes_new(const bool *ready, GError **error)
     int listener = rw_pod_listen(PORT, error);
     if (listener < 0)
         return NULL;
-    const struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener},
-        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, MOST_CONNECTIONS_EACH},
-        {MHD_OPTION_END},
-    };
-    RwHttp *http = rw_http_new(0, 0, on_request, (void *)ready, options);
+    const struct MHD_OptionItem options[] = {{MHD_OPTION_LISTEN_SOCKET, listener},
+                                             {MHD_OPTION_END}};
+    RwHttp *http = rw_http_new(0, 0, MOST_CONNECTIONS, on_request, (void *)ready, options);
     if (http == NULL)
         rw_set_errno_error(error, "cannot answer probes");
     return http;

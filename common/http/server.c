@@ -3,13 +3,93 @@
 #include <glib-unix.h>
 
 enum {
-    IDLE_SECONDS = 120
+    IDLE_SECONDS = 120,
+    MOST_BYTES = 128 << 20,
+    /* For connections that have been told to close, and have yet to. */
+    SPARE_CONNECTIONS = 64,
 };
+
+typedef struct {
+    GList link; /* in `peers`, unless the connection is suspended or closing */
+    struct MHD_Connection *connection;
+    size_t bytes;
+    bool listed, closing;
+} Peer;
 
 struct RwHttp {
     struct MHD_Daemon *daemon;
     guint watch, timer;
+    GQueue peers; /* the quietest first */
+    size_t bytes; /* of those */
+    unsigned connections, most_connections;
 };
+
+static Peer *peer_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void unlist(RwHttp *http, Peer *peer)
+{
+    if (!peer->listed)
+        return;
+    g_queue_unlink(&http->peers, &peer->link);
+    http->bytes -= peer->bytes;
+    peer->listed = false;
+}
+
+static void list_last(RwHttp *http, Peer *peer, size_t bytes)
+{
+    unlist(http, peer);
+    if (peer->closing)
+        return;
+    g_queue_push_tail_link(&http->peers, &peer->link);
+    http->bytes += peer->bytes = bytes;
+    peer->listed = true;
+}
+
+static void forget(RwHttp *http, Peer *peer)
+{
+    unlist(http, peer);
+    http->connections -= !peer->closing;
+    peer->closing = true;
+}
+
+/* The library finds the socket dead, and cleans up. */
+static void hang_up(RwHttp *http, Peer *peer)
+{
+    forget(http, peer);
+    shutdown(
+        MHD_get_connection_info(peer->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        SHUT_RDWR);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    RwHttp *http = data;
+    if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+        forget(http, *state);
+        g_free(*state);
+        return;
+    }
+    Peer *peer = *state = g_new(Peer, 1);
+    *peer = (Peer){{peer}, connection};
+    list_last(http, peer, 0);
+    if (++http->connections > http->most_connections)
+        hang_up(http, http->peers.head->data);
+}
+
+void rw_http_note(RwHttp *http, struct MHD_Connection *connection, size_t bytes)
+{
+    list_last(http, peer_of(connection), bytes);
+    for (GList *next = http->peers.head; http->bytes > MOST_BYTES && next != http->peers.tail;) {
+        Peer *peer = next->data;
+        next = next->next;
+        if (peer->bytes > 0)
+            hang_up(http, peer);
+    }
+}
 
 static gboolean on_timer(gpointer data);
 
@@ -41,18 +121,22 @@ static gboolean on_ready(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNU
     return G_SOURCE_CONTINUE;
 }
 
-RwHttp *rw_http_new(unsigned flags, int port, MHD_AccessHandlerCallback on_request, void *data,
+RwHttp *rw_http_new(unsigned flags, int port, unsigned most_connections,
+                    MHD_AccessHandlerCallback on_request, void *data,
                     const struct MHD_OptionItem *options)
 {
-    struct MHD_Daemon *daemon = MHD_start_daemon(
+    g_autofree RwHttp *http = g_new0(RwHttp, 1);
+    http->most_connections = most_connections;
+    http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | flags, port, NULL, NULL, on_request, data,
-        MHD_OPTION_ARRAY, options, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-    if (daemon == NULL)
+        MHD_OPTION_ARRAY, options, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_LIMIT, most_connections + SPARE_CONNECTIONS,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
+    if (http->daemon == NULL)
         return NULL;
-    RwHttp *http = g_new(RwHttp, 1);
-    int events = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    *http = (RwHttp){daemon, g_unix_fd_add(events, G_IO_IN, on_ready, http)};
-    return http;
+    int events = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    http->watch = g_unix_fd_add(events, G_IO_IN, on_ready, http);
+    return g_steal_pointer(&http);
 }
 
 void rw_http_free(RwHttp *http)
@@ -69,8 +153,15 @@ int rw_http_port(const RwHttp *http)
     return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
+void rw_http_suspend(RwHttp *http, struct MHD_Connection *connection)
+{
+    unlist(http, peer_of(connection));
+    MHD_suspend_connection(connection);
+}
+
 void rw_http_resume(RwHttp *http, struct MHD_Connection *connection)
 {
+    list_last(http, peer_of(connection), 0);
     MHD_resume_connection(connection);
     run_after(http, 0);
 }

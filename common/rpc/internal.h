@@ -19,3 +19,8 @@ const grpc_channel_args *rw_rpc_settings(void);
 
 /* Wraps a call that a server received, taking the call and the metadata. */
 RwStream *rw_stream_adopt(grpc_call *call, const grpc_metadata_array *headers);
+
+#define SETTING(name, number)                                                                      \
+    {                                                                                              \
+        GRPC_ARG_INTEGER, name, .value.integer = number                                            \
+    }

@@ -63,11 +63,6 @@ void *rw_rpc_tag(RwRpcDone done, void *data)
     return g_memdup2(&(Tag){done, data}, sizeof(Tag));
 }
 
-#define SETTING(name, number)                                                                      \
-    {                                                                                              \
-        GRPC_ARG_INTEGER, name, .value.integer = number                                            \
-    }
-
 const grpc_channel_args *rw_rpc_settings(void)
 {
     static grpc_arg items[] = {

@@ -2,7 +2,14 @@
 #include "common/rpc/internal.h"
 
 enum {
-    FAREWELL_MS = 50
+    FAREWELL_MS = 50,
+    /* Long enough for thousands of agents that all connect at once. */
+    HANDSHAKE_MS = 30000,
+    IDLE_MS = 120000,
+    MOST_CALLS = 1024, /* on one connection */
+    MOST_BUFFERED_BYTES = 1 << 30,
+    /* Over a network, some calls come from whoever can reach the port. */
+    MOST_SECURE_MESSAGE_BYTES = 8 << 20,
 };
 
 struct RwRpcServer {
@@ -75,6 +82,29 @@ static grpc_server_credentials *make_credentials(RwRpcServer *server, const RwRp
             GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY, take_renewal, server->renewals));
 }
 
+static grpc_server *create(bool secure)
+{
+    grpc_resource_quota *quota = grpc_resource_quota_create(NULL);
+    grpc_resource_quota_resize(quota, MOST_BUFFERED_BYTES);
+    const grpc_arg limits[] = {
+        SETTING(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, HANDSHAKE_MS),
+        SETTING(GRPC_ARG_MAX_CONNECTION_IDLE_MS, IDLE_MS),
+        SETTING(GRPC_ARG_MAX_CONCURRENT_STREAMS, MOST_CALLS),
+        SETTING(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH,
+                secure ? MOST_SECURE_MESSAGE_BYTES : RW_MAX_MESSAGE_BYTES),
+        {GRPC_ARG_POINTER, GRPC_ARG_RESOURCE_QUOTA,
+         .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
+    };
+    /* Of two settings with one name, the first counts. */
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(grpc_arg));
+    g_array_append_vals(all, limits, G_N_ELEMENTS(limits));
+    g_array_append_vals(all, rw_rpc_settings()->args, (guint)rw_rpc_settings()->num_args);
+    grpc_server *server =
+        grpc_server_create(&(grpc_channel_args){all->len, (grpc_arg *)all->data}, NULL);
+    grpc_resource_quota_unref(quota);
+    return server;
+}
+
 static void destroy(RwRpcServer *server)
 {
     grpc_server_destroy(server->server);
@@ -86,10 +116,9 @@ RwRpcServer *rw_rpc_server_new_tls(const char *address, const RwRpcTls *tls, RwR
                                    void *data, GError **error)
 {
     RwRpcServer *server = g_new(RwRpcServer, 1);
-    *server =
-        (RwRpcServer){grpc_server_create(rw_rpc_settings(), NULL), .called = called, .data = data,
-                      .renewals = g_async_queue_new_full(
-                          (GDestroyNotify)grpc_ssl_server_certificate_config_destroy)};
+    *server = (RwRpcServer){create(tls != NULL), .called = called, .data = data,
+                            .renewals = g_async_queue_new_full(
+                                (GDestroyNotify)grpc_ssl_server_certificate_config_destroy)};
     grpc_server_register_completion_queue(server->server, rw_rpc_queue(), NULL);
     grpc_server_credentials *credentials = make_credentials(server, tls);
     server->port = grpc_server_add_http2_port(server->server, address, credentials);

@@ -3,6 +3,10 @@
 
 #include "common/error.h"
 
+enum {
+    MAX_ERROR_BYTES = 2000 /* gRPC sends it in a header, of which a client takes 8 KiB */
+};
+
 const RwMethod *rw_admin_find_method(const char *name, GError **error)
 {
     for (const RwMethod *method = rw_admin_methods; method->name != NULL; method++)
@@ -47,14 +51,23 @@ static void answer(RwCall *call, const void *reply, const GError *error)
     call->answer(call, reply, error);
 }
 
+/* The cause tends to be at the end. */
+static char *shorten(const char *message)
+{
+    size_t length = strlen(message), half = MAX_ERROR_BYTES / 2;
+    if (length <= MAX_ERROR_BYTES)
+        return g_strdup(message);
+    return g_strdup_printf("%.*s...%s", (int)half, message, message + length - half);
+}
+
 static void run(RwCall *call, RwHandler handler)
 {
     g_autoptr(GError) error = NULL;
     call->resume = NULL;
     call->awaits_commit = false;
     rw_auto void *reply = handler(call->admin, call, &error);
-    if (error != NULL)
-        rw_take_string(&error->message, g_strdup(error->message)); /* it may quote any bytes */
+    if (error != NULL) /* it may quote any bytes, and any number of them */
+        rw_take_string(&error->message, shorten(error->message));
     if (call->resume == NULL)
         answer(call, reply, error);
 }

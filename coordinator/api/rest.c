@@ -13,15 +13,17 @@ enum {
     MAX_BODY_BYTES = 8 << 20,
     /* A guard checks the caller only once the body is here. */
     MAX_GUARDED_BODY_BYTES = 1 << 20,
+    MOST_CONNECTIONS = 2048,
+    MOST_WAITING = MOST_CONNECTIONS / 2,
 };
 
 struct RwRestApi {
     RwAdmin *admin;
     const RwAccess *access;
     RwHttp *http;
-    GHashTable *suspended; /* a set of Exchange */
-    RwAccess *page;        /* the dashboard's token; only on loopback */
-    RwGuard *guard;        /* in a cluster, in place of the service and both tokens */
+    GQueue waiting; /* of Exchange, oldest first */
+    RwAccess *page; /* the dashboard's token; only on loopback */
+    RwGuard *guard; /* in a cluster, in place of the service and both tokens */
 };
 
 typedef struct {
@@ -34,6 +36,7 @@ typedef struct {
     unsigned status;
     const RwAsset *asset; /* in place of a call */
     bool packed;
+    GList *waiting; /* while its connection is suspended */
 } Exchange;
 
 static const char *header(const Exchange *exchange, const char *name)
@@ -73,8 +76,27 @@ static void answer(RwCall *call, const void *reply, const GError *error)
         set_response(exchange, MHD_HTTP_OK, encode(exchange, reply));
     else
         set_response(exchange, rw_wire_status(error), rw_wire_error(error));
-    if (g_hash_table_remove(exchange->api->suspended, exchange))
-        rw_http_resume(exchange->api->http, exchange->connection);
+    if (exchange->waiting == NULL)
+        return;
+    g_queue_delete_link(&exchange->api->waiting, g_steal_pointer(&exchange->waiting));
+    rw_http_resume(exchange->api->http, exchange->connection);
+}
+
+static void dismiss_oldest(RwRestApi *api, const char *why)
+{
+    RwCall *call = g_queue_peek_head(&api->waiting);
+    rw_call_clear(call);
+    answer(call, NULL, &(GError){RW_ERROR, RW_ERROR_UNAVAILABLE, (char *)why});
+}
+
+static void await_answer(Exchange *exchange)
+{
+    RwRestApi *api = exchange->api;
+    if (api->waiting.length == MOST_WAITING)
+        dismiss_oldest(api, "too many calls are waiting; ask again");
+    g_queue_push_tail(&api->waiting, exchange);
+    exchange->waiting = api->waiting.tail;
+    rw_http_suspend(api->http, exchange->connection);
 }
 
 static enum MHD_Result respond(Exchange *exchange)
@@ -82,7 +104,10 @@ static enum MHD_Result respond(Exchange *exchange)
     const char *text = exchange->response;
     RwAsset body = text != NULL ? (RwAsset){NULL, "application/json", text, text + strlen(text)}
                                 : *exchange->asset;
-    return rw_site_respond(exchange->connection, exchange->status, &body);
+    rw_http_note(exchange->api->http, exchange->connection, (size_t)(body.end - body.start));
+    enum MHD_Result result = rw_site_respond(exchange->connection, exchange->status, &body);
+    g_clear_pointer(&exchange->response, g_free);
+    return result;
 }
 
 static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -154,6 +179,7 @@ static bool begin(Exchange *exchange, GError **error)
     call->request = exchange->packed ? rw_route_packed_request(call->method, exchange->body, error)
                                      : rw_route_request(call->method, exchange->body,
                                                         exchange->parameters, error);
+    g_clear_pointer(&exchange->body, g_byte_array_unref);
     if (call->request == NULL)
         return false;
     RwGuard *guard = exchange->api->guard;
@@ -161,10 +187,8 @@ static bool begin(Exchange *exchange, GError **error)
         guard->begin(guard, call, header(exchange, RW_PROXIED_AUTHORIZATION) ?: header(exchange, "Authorization") ?: "");
     else
         rw_admin_begin(exchange->api->admin, call);
-    if (exchange->response == NULL) {
-        g_hash_table_add(exchange->api->suspended, exchange);
-        MHD_suspend_connection(exchange->connection);
-    }
+    if (exchange->response == NULL)
+        await_answer(exchange);
     return true;
 }
 
@@ -183,6 +207,7 @@ static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, 
     } else if (*piece_size > 0) {
         if (check_length(exchange->api, exchange->body->len, NULL))
             g_byte_array_append(exchange->body, (const guint8 *)piece, (guint)*piece_size);
+        rw_http_note(exchange->api->http, connection, exchange->body->len);
         *piece_size = 0;
     } else if (exchange->asset != NULL) {
         return respond(exchange);
@@ -194,15 +219,16 @@ static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, 
     return exchange->response != NULL ? respond(exchange) : MHD_YES;
 }
 
-static void on_completed(void *api G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
-                         void **state, enum MHD_RequestTerminationCode why G_GNUC_UNUSED)
+static void on_completed(void *api G_GNUC_UNUSED, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode why G_GNUC_UNUSED)
 {
     g_autofree Exchange *exchange = g_steal_pointer(state);
     if (exchange == NULL)
         return;
     rw_call_clear(&exchange->call);
     json_decref(exchange->parameters);
-    g_byte_array_unref(exchange->body);
+    rw_http_note(exchange->api->http, connection, 0);
+    g_clear_pointer(&exchange->body, g_byte_array_unref);
     g_free(exchange->response);
 }
 
@@ -211,11 +237,8 @@ static bool start(RwRestApi *api, unsigned flags, int port, struct MHD_OptionIte
     const struct MHD_OptionItem options[] = {{MHD_OPTION_ARRAY, 0, own},
                                              {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed},
                                              {MHD_OPTION_END}};
-    api->http = rw_http_new(flags, port, on_request, api, options);
-    if (api->http == NULL)
-        return false;
-    api->suspended = g_hash_table_new(NULL, NULL);
-    return true;
+    api->http = rw_http_new(flags, port, MOST_CONNECTIONS, on_request, api, options);
+    return api->http != NULL;
 }
 
 RwRestApi *rw_rest_api_new_guarded(RwGuard *guard, int listener, const char *certificate,
@@ -253,13 +276,9 @@ RwRestApi *rw_rest_api_new(RwAdmin *admin, const RwAccess *access, int port, GEr
 
 void rw_rest_api_free(RwRestApi *api)
 {
-    g_autoptr(GList) waiting = g_hash_table_get_keys(api->suspended);
-    for (GList *item = waiting; item != NULL; item = item->next) {
-        rw_call_clear(item->data);
-        answer(item->data, NULL, &(GError){RW_ERROR, RW_ERROR_UNAVAILABLE, "rankwise is stopping"});
-    }
+    while (api->waiting.length > 0)
+        dismiss_oldest(api, "rankwise is stopping");
     rw_http_free(api->http);
-    g_hash_table_unref(api->suspended);
     g_clear_pointer(&api->page, rw_access_free);
     g_free(api);
 }

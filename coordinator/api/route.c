@@ -87,6 +87,10 @@ void *rw_route_request(const RwMethod *method, const GByteArray *body, json_t *p
 void *rw_route_packed_request(const RwMethod *method, const GByteArray *body, GError **error)
 {
     g_autoptr(json_t) wrapped = json_loadb((char *)body->data, body->len, 0, NULL);
+    if (!json_is_string(json_object_get(wrapped, "packed"))) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "the body is not {\"packed\": BASE64}");
+        return NULL;
+    }
     g_autoptr(GBytes) packed = rw_wire_unwrap(wrapped);
     return rw_message_unpack(rw_method_request_type(method), g_bytes_get_data(packed, NULL),
                              g_bytes_get_size(packed), error);

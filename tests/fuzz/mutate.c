@@ -148,11 +148,12 @@ static void list_messages(ProtobufCMessage *message, GPtrArray *messages)
     const ProtobufCMessageDescriptor *type = message->descriptor;
     if (type->n_fields > 0)
         g_ptr_array_add(messages, message);
-    for (const ProtobufCFieldDescriptor *field = type->fields;
-         field < type->fields + type->n_fields; field++)
+    for (unsigned f = 0; f < type->n_fields; f++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[f];
         for (size_t i = 0; i < rw_field_count(message, field); i++)
             if (field->type == PROTOBUF_C_TYPE_MESSAGE)
                 list_messages(*(void *const *)rw_field_value(message, field, i), messages);
+    }
 }
 
 static void mutate_field(ProtobufCMessage *message, GRand *dice)

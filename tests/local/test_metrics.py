@@ -9,21 +9,11 @@ import pytest
 import yaml
 from support.jobs import PROBE, await_ranks
 from support.paths import ROOT
+from support.ports import free_ports
 from support.programs import curl, prometheus
 from support.rankwise import eventually
 
 FILES = ROOT / "deploy/helm/rankwise/files"
-
-
-def free_ports(count):
-    """The first of so many in a row, below those that the kernel hands out."""
-    for first in range(20000 + hash(str(ROOT)) % 10000, 32000, count):
-        try:
-            for port in range(first, first + count):
-                socket.create_server(("127.0.0.1", port)).close()
-            return first
-        except OSError:
-            continue
 
 
 def promtool(*arguments, **options):

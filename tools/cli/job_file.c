@@ -62,17 +62,11 @@ static char *next_line(char **rest, unsigned *number)
 
 bool rw_job_file_read(const char *path, RwJobLineFunc take, void *data, GError **error)
 {
-    static const char byte_order_mark[] = "\ufeff";
-    size_t size;
-    g_autofree char *text =
-        rw_file_read(g_str_equal(path, "-") ? "/dev/stdin" : path, &size, error);
+    g_autofree char *text = rw_file_read_text(g_str_equal(path, "-") ? "/dev/stdin" : path, error);
     if (text == NULL)
         return false;
-    if (strlen(text) < size)
-        return rw_fail(error, RW_ERROR_INVALID, "%s: a NUL byte: is it UTF-16, and not UTF-8?",
-                       path);
 
-    char *rest = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    char *rest = text;
     unsigned number = 0, jobs = 0;
     while (rest != NULL) {
         g_autofree char *label = g_strdup_printf("%s: line %u", path, number + 1);

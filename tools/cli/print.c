@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "common/printable.h"
+
 struct RwTable {
     GPtrArray *cells;
     guint columns;
@@ -10,17 +12,7 @@ struct RwTable {
 G_GNUC_PRINTF(1, 0) static char *format_safely(const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    GString *safe = g_string_new(NULL);
-    for (const char *at = text; *at != '\0';) {
-        gunichar character = g_utf8_get_char_validated(at, -1);
-        if (g_unichar_validate(character) && g_unichar_isprint(character)) {
-            g_string_append_unichar(safe, character);
-            at = g_utf8_next_char(at);
-        } else {
-            g_string_append_printf(safe, "\\x%02x", (guchar)*at++);
-        }
-    }
-    return g_string_free(safe, FALSE);
+    return rw_printable(text);
 }
 
 #define FORMAT_SAFELY(text, format)                                                                \

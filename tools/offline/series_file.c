@@ -4,6 +4,7 @@
 
 #include "common/csv.h"
 #include "common/error.h"
+#include "common/file.h"
 
 static const double MOST = 1e15;
 
@@ -57,7 +58,7 @@ static bool read_rows(GArray *rows, const char *text, GError **error)
 
 GArray *rw_series_file_read(const char *path, GError **error)
 {
-    g_autofree char *text = rw_csv_load(path, error);
+    g_autofree char *text = rw_file_read_text(path, error);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(RwSeriesRow));
     if (text == NULL || !(read_rows(rows, text, error) || rw_fail_within(error, "%s: ", path)))
         return NULL;
