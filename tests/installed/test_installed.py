@@ -41,7 +41,8 @@ def test_the_debian_package_installs_and_leaves_nothing_when_purged(tmp_path):
         mkdir /run/user && install -m 755 use.sh /run/user && chown nobody /run/user
         for tree in usr etc var; do
             mkdir /run/$tree /run/$tree.work
-            mount -t overlay -o lowerdir=/$tree,upperdir=/run/$tree,workdir=/run/$tree.work $tree /$tree
+            layers=lowerdir=/$tree,upperdir=/run/$tree,workdir=/run/$tree.work
+            mount -t overlay -o $layers $tree /$tree
         done
         dpkg --install --no-triggers --path-include='*' {built}
         getent group rankwise-admin
