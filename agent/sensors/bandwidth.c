@@ -47,10 +47,9 @@ static bool takes_part(hwloc_obj_t core, const RwCpuSet *cpus)
 static void spread(const RwBandwidth *bandwidth, Amount *amounts, const RwCpuSet *cpus, double gbs)
 {
     double weight = 0;
-    RW_EACH_CORE(core, bandwidth->topology)
-    weight += takes_part(core, cpus) ? weight_of(bandwidth, core) : 0;
-    RW_EACH_CORE(core, bandwidth->topology)
-    {
+    RW_EACH_CORE (core, bandwidth->topology)
+        weight += takes_part(core, cpus) ? weight_of(bandwidth, core) : 0;
+    RW_EACH_CORE (core, bandwidth->topology) {
         if (takes_part(core, cpus)) {
             amounts[core->logical_index].gbs += gbs * weight_of(bandwidth, core) / weight;
             amounts[core->logical_index].known = true;

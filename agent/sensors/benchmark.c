@@ -59,8 +59,7 @@ static gpointer serve(gpointer data)
 
 static void hire(RwTopology *topology)
 {
-    RW_EACH_CORE(core, topology)
-    {
+    RW_EACH_CORE (core, topology) {
         core->userdata = g_memdup2(&(Worker){topology, core, g_async_queue_new()}, sizeof(Worker));
         g_thread_unref(g_thread_new("calibration", serve, core->userdata));
     }
@@ -142,8 +141,8 @@ static bool add_speed(Rw__Calibration *calibration, RwTopology *topology, const 
 {
     g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(list, NULL);
     hwloc_obj_t last = NULL;
-    RW_EACH_CORE(core, topology)
-    last = hwloc_bitmap_intersects(core->cpuset, cpus) ? core : last;
+    RW_EACH_CORE (core, topology)
+        last = hwloc_bitmap_intersects(core->cpuset, cpus) ? core : last;
     double seconds;
     if (last == NULL || !time_best(&last, 1, compute, &seconds, error))
         return last == NULL;

@@ -11,8 +11,7 @@ static const float BUSY_LOAD = 0.5F;
 static GPtrArray *cores_with_load(RwTopology *topology, const Rw__Sample *sample, float least)
 {
     GPtrArray *cores = g_ptr_array_new();
-    RW_EACH_CORE(core, topology)
-    {
+    RW_EACH_CORE (core, topology) {
         const Rw__Sample__Core *load = sample->cores[core->logical_index];
         if (load->own + load->others >= least)
             g_ptr_array_add(cores, core);

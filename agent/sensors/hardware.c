@@ -5,9 +5,9 @@
 GPtrArray *rw_hardware_cores_at(RwTopology *topology, hwloc_obj_t numa)
 {
     GPtrArray *cores = g_ptr_array_new();
-    RW_EACH_CORE(core, topology)
-    if (hwloc_bitmap_first(core->nodeset) == (int)numa->os_index)
-        g_ptr_array_add(cores, core);
+    RW_EACH_CORE (core, topology)
+        if (hwloc_bitmap_first(core->nodeset) == (int)numa->os_index)
+            g_ptr_array_add(cores, core);
     return cores;
 }
 
@@ -28,8 +28,8 @@ static Rw__Hardware__CoreKind *add_kind(Rw__Hardware *hardware, RwTopology *topo
 {
     Rw__Hardware__CoreKind *kind = RW_NEW(hardware__core_kind);
     rw_take_string(&kind->cpus, rw_cpuset_format(cpus));
-    RW_EACH_CORE(core, topology)
-    kind->cores += hwloc_bitmap_intersects(core->cpuset, cpus);
+    RW_EACH_CORE (core, topology)
+        kind->cores += hwloc_bitmap_intersects(core->cpuset, cpus);
     RW_APPEND(hardware, core_kinds, kind);
     return kind;
 }
@@ -79,9 +79,9 @@ Rw__Hardware *rw_hardware_describe(RwTopology *topology)
     hwloc_obj_t package =
         hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0) ?: hwloc_get_root_obj(topology);
     rw_set_string(&hardware->model, hwloc_obj_get_info_by_name(package, "CPUModel") ?: "");
-    RW_EACH_CORE(core, topology)
-    hardware->threads_per_core =
-        MAX(hardware->threads_per_core, (uint32_t)hwloc_bitmap_weight(core->cpuset));
+    RW_EACH_CORE (core, topology)
+        hardware->threads_per_core =
+            MAX(hardware->threads_per_core, (uint32_t)hwloc_bitmap_weight(core->cpuset));
     for (hwloc_obj_type_t type = HWLOC_OBJ_L1CACHE; type <= HWLOC_OBJ_L5CACHE; type++)
         add_cache(hardware, topology, type);
     add_kinds(hardware, topology);

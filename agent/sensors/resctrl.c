@@ -88,8 +88,8 @@ static bool find(Resctrl *resctrl, const RwSensorHost *host, GError **error)
                          new_table(),
                          new_table(),
                          new_table()};
-    RW_EACH_CORE(core, host->topology)
-    add_core(resctrl, host->root, core);
+    RW_EACH_CORE (core, host->topology)
+        add_core(resctrl, host->root, core);
     return true;
 }
 
@@ -181,16 +181,28 @@ static void read_job(Resctrl *resctrl, const char *group, const Rw__TaskStatus *
         RW_APPEND(interval->sample->readings, jobs, g_steal_pointer(&job));
 }
 
+/* The root's count is a sum over the groups that exist, so it falls by that of one that goes. */
+static void remove_group(Resctrl *resctrl, const char *group)
+{
+    RW_EACH (Domain, domain, resctrl->domains) {
+        g_autofree char *root = g_build_filename(resctrl->mount, "mon_data", domain->folder, NULL);
+        uint64_t *total = g_hash_table_lookup(resctrl->now, root), own;
+        if (total != NULL &&
+            rw_sensor_number(&own, "%s/mon_data/%s/mbm_total_bytes", group, domain->folder))
+            *total -= MIN(own, *total);
+    }
+    rmdir(group);
+    g_hash_table_remove(resctrl->groups, group);
+}
+
 /* Also those that an earlier agent left behind. */
 static void remove_groups(Resctrl *resctrl, GHashTable *kept)
 {
     g_autoptr(GPtrArray) groups = list(resctrl->mount, "mon_groups");
     RW_EACH (char, group, groups) {
         bool in_use = kept != NULL && g_hash_table_contains(kept, group);
-        if (!in_use && g_str_has_prefix(strrchr(group, '/') + 1, resctrl->prefix)) {
-            rmdir(group);
-            g_hash_table_remove(resctrl->groups, group);
-        }
+        if (!in_use && g_str_has_prefix(strrchr(group, '/') + 1, resctrl->prefix))
+            remove_group(resctrl, group);
     }
 }
 

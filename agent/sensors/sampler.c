@@ -135,8 +135,8 @@ Rw__Sample *rw_sampler_take(RwSampler *sampler)
     Rw__Sample *sample = RW_NEW(sample);
     sample->time = rw_now();
 
-    RW_EACH_CORE(core, topology)
-    RW_APPEND(sample, cores, sample_core(sampler, now, core));
+    RW_EACH_CORE (core, topology)
+        RW_APPEND(sample, cores, sample_core(sampler, now, core));
     g_autoptr(RwCpuSet) unclaimed = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology));
     RW_EACH_NUMA_NODE (numa, topology)
         add_memory(sampler, numa, unclaimed, sample);

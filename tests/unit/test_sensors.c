@@ -197,11 +197,15 @@ static void test_resctrl_follows_a_job(void)
     g_assert_cmpstr(readings->jobs[0]->job, ==, "7");
     g_assert_cmpfloat(readings->jobs[0]->gbs, ==, 7);
 
-    rw_remove_tree(path); /* the kernel's files do not stand in the way of rmdir */
-    rw_make_folder(path, NULL);
     rig->tasks->tasks[0]->phase = RW__TASK_STATUS__PHASE__ENDED;
     test_rig_read(rig, 1);
+    rw_remove_tree(path); /* the kernel's files do not stand in the way of rmdir */
+    rw_make_folder(path, NULL);
+    count(rig, ".", "00", 10 - 6 + 8); /* without the group's part, and 8 GB later */
+    count(rig, ".", "08", 5 - 1 + 2);
+    test_rig_read(rig, 1);
     g_assert_null(find_our_group(rig));
+    g_assert_cmpstr(test_rig_bandwidth(rig), ==, "0:0.0+8.0 1:0.0+2.0");
 }
 
 static void test_resctrl_absences(void)
@@ -295,8 +299,7 @@ static void check_nothing_is_lost(RwTopology *topology, GRand *dice)
 {
     rw_auto Rw__Sample *sample = RW_NEW(sample);
     rw_auto Rw__Readings *readings = RW_NEW(readings);
-    RW_EACH_CORE(core, topology)
-    {
+    RW_EACH_CORE (core, topology) {
         RW_APPEND(sample, cores, RW_NEW(sample__core));
         sample->cores[core->logical_index]->own = (float)g_rand_boolean(dice);
         sample->cores[core->logical_index]->others = (float)g_rand_double(dice);

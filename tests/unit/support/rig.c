@@ -13,8 +13,8 @@ TestRig *test_rig_new(const RwSensor *sensor, const char *description)
                      RW_NEW(sample),
                      RW_NEW(report)};
     rig->host.survey->hardware = rw_hardware_describe(topology);
-    RW_EACH_CORE(core, topology)
-    RW_APPEND(rig->sample, cores, RW_NEW(sample__core));
+    RW_EACH_CORE (core, topology)
+        RW_APPEND(rig->sample, cores, RW_NEW(sample__core));
     return rig;
 }
 
