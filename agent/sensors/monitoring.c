@@ -23,15 +23,28 @@ static bool take_number(const char **at, const char *then, uint64_t *number)
     return strncmp(end, then, strlen(then)) == 0;
 }
 
+static uint64_t scaled(uint64_t count, double scale)
+{
+    return (uint64_t)MIN((double)count * scale, 0x1p63);
+}
+
+static double read_scale(const char *prefix, uint32_t rank)
+{
+    g_autofree char *path = g_strdup_printf("%s.%u.scale", prefix, rank);
+    g_autofree char *percent = rw_file_read(path, NULL, NULL);
+    return MAX((double)g_ascii_strtoull(percent ?: "", NULL, 10) / 100, 1);
+}
+
 /* "E <from> <to> <n> bytes <n> msgs sent", with tabs. */
-static bool add_line(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *at)
+static bool add_line(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *at, double scale)
 {
     uint64_t from, to, bytes, messages;
     if (!take_number(&at, "\t", &from) || !take_number(&at, "\t", &to) ||
         !take_number(&at, " bytes\t", &bytes) || !take_number(&at, " msgs", &messages) ||
         MAX(from, to) >= matrix->ranks)
         return false;
-    traffic->total_messages += messages;
+    bytes = scaled(bytes, scale);
+    traffic->total_messages += scaled(messages, scale);
     if (from != to) {
         traffic->total_bytes += bytes;
         matrix->bytes[from * matrix->ranks + to] += bytes;
@@ -42,7 +55,8 @@ static bool add_line(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *a
 
 /* E lines are the program's messages and I lines those inside collectives, which C lines would
  * count again. */
-static bool add_file(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *path, GError **error)
+static bool add_file(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *path, double scale,
+                     GError **error)
 {
     g_autofree char *text = rw_file_read(path, NULL, error);
     if (text == NULL)
@@ -52,7 +66,7 @@ static bool add_file(Matrix *matrix, Rw__RecordedTraffic *traffic, const char *p
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (int i = 0; lines[i] != NULL; i++)
         if ((g_str_has_prefix(lines[i], "E\t") || g_str_has_prefix(lines[i], "I\t")) &&
-            !add_line(matrix, traffic, lines[i] + 2))
+            !add_line(matrix, traffic, lines[i] + 2, scale))
             return rw_fail(error, RW_ERROR_INVALID, "%s, line %d: not a channel between %u ranks",
                            path, i + 1, matrix->ranks);
     return true;
@@ -110,7 +124,7 @@ Rw__RecordedTraffic *rw_monitoring_read(const char *prefix, uint32_t ranks, GErr
     traffic->ranks = ranks;
     for (uint32_t rank = 0; rank < ranks; rank++) {
         g_autofree char *path = g_strdup_printf("%s.%u.prof", prefix, rank);
-        if (!add_file(&matrix, traffic, path, error))
+        if (!add_file(&matrix, traffic, path, read_scale(prefix, rank), error))
             return NULL;
     }
     for (uint32_t rank = 0; rank < ranks; rank++)

@@ -1,4 +1,6 @@
-/* Reads the files that Open MPI's monitoring leaves: PREFIX.RANK.prof. */
+/* Reads the files that Open MPI's monitoring leaves: PREFIX.RANK.prof. A rank that stopped
+ * counting early has also left PREFIX.RANK.scale: its whole time, in percent of the time counted.
+ */
 #pragma once
 #include "common/message.h"
 

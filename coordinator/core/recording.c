@@ -1,9 +1,7 @@
 #include "coordinator/core/recording.h"
 
-/* Recording may take 1% of a run. It costs some 0.3 s to start, and 25 ns for each message; these
- * leave room for slower machines. */
-static const double LEAST_SECONDS = 60;
-static const double MOST_MESSAGES_PER_SECOND = 200000; /* from each rank */
+/* Recording costs some 0.3 s to start. Each rank keeps the cost of its own messages down. */
+static const double LEAST_SECONDS = 180;
 
 /* Otherwise every order of the ranks is as good as any other. */
 static bool order_matters(const RwJob *job, const RwCluster *cluster)
@@ -24,14 +22,11 @@ static bool runs_long(const Rw__Profile *profile, uint32_t ranks)
     return run->seconds * MIN((double)run->ranks / ranks, 1) >= LEAST_SECONDS;
 }
 
-static bool is_known_or_costly(const Rw__Habits *habits, uint32_t ranks)
+static bool is_known(const Rw__Habits *habits, uint32_t ranks)
 {
-    for (size_t i = 0; habits != NULL && i < habits->n_traffic; i++) {
-        const Rw__RecordedTraffic *traffic = habits->traffic[i];
-        if (traffic->ranks == ranks || (double)traffic->total_messages / traffic->ranks >
-                                           MOST_MESSAGES_PER_SECOND * traffic->seconds)
+    for (size_t i = 0; habits != NULL && i < habits->n_traffic; i++)
+        if (habits->traffic[i]->ranks == ranks)
             return true;
-    }
     return false;
 }
 
@@ -46,7 +41,6 @@ Rw__Task__Recording rw_recording_choose(const RwJob *job, const RwCluster *clust
     const Rw__Profile *profile = rw_model_profile(model, request->app);
     bool worthwhile = request->record_traffic == RW__REQUEST__RECORD_TRAFFIC__WHEN_CHEAP &&
                       request->traffic == NULL && runs_long(profile, job->record->ranks) &&
-                      !is_known_or_costly(profile->habits, job->record->ranks) &&
-                      order_matters(job, cluster);
+                      !is_known(profile->habits, job->record->ranks) && order_matters(job, cluster);
     return worthwhile ? RW__TASK__RECORDING__OVER_SHARED_MEMORY : RW__TASK__RECORDING__NO;
 }

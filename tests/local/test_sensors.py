@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import shutil
+import re
 import signal
 import subprocess
 import urllib.request
@@ -229,6 +230,17 @@ def test_traffic_is_recorded_without_harm(rankwise):
     traffic = events[-1]["ended"]["traffic"]
     assert (traffic["ranks"], traffic["low"], traffic["high"]) == (2, [0], [1])
     assert traffic["bytes"][0] == pytest.approx(10**7, rel=0.01)
+
+
+def test_a_flood_of_messages_is_counted_for_a_while_only(rankwise):
+    """Counts are made up for the rest by time, so they are as uneven as the machine."""
+    script = f'{BUILD}/tests/exchange 4000000 8 && cat "$OMPI_MCA_pml_monitoring_filename".0.*'
+    lines = rankwise("run", "-n", 1, "--record-traffic", "always", "sh", "-c", script).stdout
+    counted = int(re.search(r"^E\t.*\t(\d+) msgs", lines, re.M)[1])
+    percent = int(lines.split()[-1])
+    assert 1000000 < counted < 4000000 and percent > 100
+    traffic = get(rankwise, "/v1/jobs/1/events")["events"][-1]["ended"]["traffic"]
+    assert traffic["total_messages"] == pytest.approx(counted * percent / 100, rel=0.001)
 
 
 def test_a_short_job_is_left_as_it_is(rankwise):

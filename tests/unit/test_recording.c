@@ -110,8 +110,8 @@ static void test_unsound_files_give_nothing(void)
 
 typedef struct {
     const char *topology, *options;
-    double earlier_seconds;  /* of a run on 4 ranks, if any */
-    double earlier_messages; /* a second, from each rank, if that run was recorded */
+    double earlier_seconds; /* of a run on 4 ranks, if any */
+    bool earlier_recorded;
     Rw__Task__Recording expected;
 } Case;
 
@@ -120,13 +120,12 @@ static void run_earlier(RwCore *core, const Case *given)
     RwJob *job = test_submit(core, "app=solver ranks=4", 1);
     test_schedule(core, 1);
     test_finish(core, job, 1 + given->earlier_seconds);
-    if (given->earlier_messages == 0)
+    if (!given->earlier_recorded)
         return;
     Rw__Profile *profile = rw_model_profile(rw_core_model(core), "solver");
     Rw__RecordedTraffic *traffic = RW_NEW(recorded_traffic);
     traffic->ranks = 4;
     traffic->seconds = given->earlier_seconds;
-    traffic->total_messages = (uint64_t)(4 * traffic->seconds * given->earlier_messages);
     profile->habits = profile->habits ?: RW_NEW(habits);
     RW_APPEND(profile->habits, traffic, traffic);
 }
@@ -135,16 +134,15 @@ static void test_recorded_only_when_cheap_and_useful(void)
 {
     static const char split[] = "l3:2 core:4 pu:1", flat[] = "l3:1 core:8 pu:1";
     static const Case cases[] = {
-        {split, "ranks=4", 100, 0, RW__TASK__RECORDING__OVER_SHARED_MEMORY},
-        {split, "ranks=8", 200, 1e3, RW__TASK__RECORDING__OVER_SHARED_MEMORY},
-        {split, "ranks=8", 200, 1e6}, /* too many messages */
-        {split, "ranks=4", 100, 1e3}, /* known already */
-        {split, "ranks=4", 0},        /* it may be short */
-        {split, "ranks=4", 5},
-        {split, "ranks=2", 100},
-        {flat, "ranks=4", 100},
-        {split, "ranks=4 record-traffic=never", 100},
-        {flat, "ranks=2 record-traffic=always", 0, 0, RW__TASK__RECORDING__YES},
+        {split, "ranks=4", 200, false, RW__TASK__RECORDING__OVER_SHARED_MEMORY},
+        {split, "ranks=8", 400, true, RW__TASK__RECORDING__OVER_SHARED_MEMORY},
+        {split, "ranks=4", 200, true}, /* known already */
+        {split, "ranks=4", 0},         /* it may be short */
+        {split, "ranks=4", 100},
+        {split, "ranks=2", 200},
+        {flat, "ranks=4", 200},
+        {split, "ranks=4 record-traffic=never", 200},
+        {flat, "ranks=2 record-traffic=always", 0, false, RW__TASK__RECORDING__YES},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(RwCore) core = test_core_new(cases[i].topology, 1);
@@ -152,8 +150,8 @@ static void test_recorded_only_when_cheap_and_useful(void)
         g_test_message("case %zu", i);
         if (cases[i].earlier_seconds > 0)
             run_earlier(core, &cases[i]);
-        RwJob *job = test_submit(core, options, 300);
-        test_schedule(core, 300);
+        RwJob *job = test_submit(core, options, 500);
+        test_schedule(core, 500);
         g_assert_cmpint(rw_recording_choose(job, rw_core_cluster(core), rw_core_model(core)), ==,
                         cases[i].expected);
     }
