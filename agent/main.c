@@ -2,6 +2,7 @@
 #include "agent/enforce/pods/executor.h"
 #include "agent/enforce/pods/removal.h"
 #include "agent/launch/local.h"
+#include "agent/launch/system.h"
 #include "agent/sensors/commands.h"
 #include "agent/uplink.h"
 #include "common/daemon.h"
@@ -16,7 +17,7 @@ typedef struct {
     char *node, *cgroup;
     char *probe_address, *pcm_recording;
     gboolean survey, calibrate;
-    gboolean kubernetes, observe_only;
+    gboolean system, kubernetes, observe_only;
     RwExporterOptions metrics;
 } Settings;
 
@@ -78,6 +79,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"node", 0, 0, G_OPTION_ARG_FILENAME, &settings.node, "Default: the host's name", "NAME"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "Make jobs' cgroups under this one", "PATH"},
+        {"system", 0, 0, G_OPTION_ARG_NONE, &settings.system,
+         "Run the jobs of every user of this machine"},
         {"kubernetes", 0, 0, G_OPTION_ARG_NONE, &settings.kubernetes,
          "Pin this node's pods, as a pod of the DaemonSet"},
         {"observe-only", 0, 0, G_OPTION_ARG_NONE, &settings.observe_only,
@@ -102,7 +105,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         rw_print_survey(&error);
     } else if (settings.calibrate) {
         rw_serve_calibration();
-    } else if (rw_daemon_enter_home("agent", &error)) {
+    } else if (rw_daemon_enter_home("agent", &error) &&
+               (!settings.system || rw_system_prepare(&settings.node, &settings.cgroup, &error))) {
         rw_rpc_start();
         serve(&settings, &error);
         rw_rpc_stop();

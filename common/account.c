@@ -85,17 +85,27 @@ Rw__Account *rw_account_of_self(GError **error)
     return account_of(&(struct ucred){getpid(), geteuid(), getegid()}, error);
 }
 
+static const struct passwd *find_again(const Rw__Account *account, GError **error)
+{
+    const struct passwd *user = find_user(account->uid, error);
+    if (user == NULL || g_str_equal(user->pw_name, account->name))
+        return user;
+    g_set_error(error, RW_ERROR, RW_ERROR_FORBIDDEN, "user ID %u no longer belongs to %s",
+                account->uid, account->name);
+    return NULL;
+}
+
+bool rw_account_check(const Rw__Account *account, GError **error)
+{
+    return find_again(account, error) != NULL;
+}
+
 /* Of gid_t, with the primary group first. */
 static GArray *list_groups(const Rw__Account *account, GError **error)
 {
-    const struct passwd *user = find_user(account->uid, error);
+    const struct passwd *user = find_again(account, error);
     if (user == NULL)
         return NULL;
-    if (!g_str_equal(user->pw_name, account->name)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_FORBIDDEN, "user ID %u no longer belongs to %s",
-                    account->uid, account->name);
-        return NULL;
-    }
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
     gid_t primary = user->pw_gid;
     int count = 64;

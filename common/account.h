@@ -6,7 +6,8 @@
 Rw__Account *rw_account_of_peer(int socket, GError **error);
 Rw__Account *rw_account_of_self(GError **error);
 
-/* By the user database, as it is now. */
+/* Both go by the user database as it is now. The first fails if the account is gone or barred. */
+bool rw_account_check(const Rw__Account *account, GError **error);
 bool rw_account_is_in_group(const Rw__Account *account, const char *group);
 
 /* Makes this process the user's for good, with their groups and hard limits. It keeps its open

@@ -65,7 +65,13 @@ static bool holds_nul(const ProtobufCBinaryData *items, size_t count)
     return false;
 }
 
-bool rw_command_check(Rw__Command *command, GError **error)
+static bool is_no_folder(const char *directory, GError **error)
+{
+    return rw_fail(error, RW_ERROR_INVALID,
+                   "command: directory: '%s' is not the absolute path of a folder", directory);
+}
+
+bool rw_command_check_form(const Rw__Command *command, GError **error)
 {
     if (command == NULL || command->n_arguments == 0)
         return rw_fail(error, RW_ERROR_INVALID, "command: arguments: no program is named");
@@ -77,15 +83,25 @@ bool rw_command_check(Rw__Command *command, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "command: terminal: not a plain file name");
 
     g_autofree char *directory = rw_bytes_to_string(command->directory);
-    if (!g_path_is_absolute(directory) || !g_file_test(directory, G_FILE_TEST_IS_DIR))
-        return rw_fail(error, RW_ERROR_INVALID,
-                       "command: directory: '%s' is not the absolute path of a folder", directory);
+    if (!g_path_is_absolute(directory))
+        return is_no_folder(directory, error);
     g_autofree char *name = rw_bytes_to_string(command->arguments[0]);
     if (command->launcher != RW__COMMAND__LAUNCHER__NONE && starts_ranks(name))
         return rw_fail(error, RW_ERROR_INVALID,
                        "rankwise starts mpirun itself, so name only the program: "
                        "rankwise run -n 2 -- ./program. To call mpirun yourself, add "
                        "--launcher none");
+    return true;
+}
+
+bool rw_command_check(Rw__Command *command, GError **error)
+{
+    if (!rw_command_check_form(command, error))
+        return false;
+    g_autofree char *directory = rw_bytes_to_string(command->directory);
+    g_autofree char *name = rw_bytes_to_string(command->arguments[0]);
+    if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return is_no_folder(directory, error);
     return command->program.len > 0 || command->image != NULL || find_program(command, name, error);
 }
 

@@ -9,6 +9,9 @@
  * in its directory. Executes nothing. */
 bool rw_command_check(Rw__Command *command, GError **error);
 
+/* Only those checks that touch no file, for a process whose rights are not the job's. */
+bool rw_command_check_form(const Rw__Command *command, GError **error);
+
 /* Fills in what the command implies and the request leaves out. `command` needs no arguments. */
 void rw_command_complete_request(const Rw__Command *command, Rw__Request *request);
 

@@ -32,6 +32,11 @@ static bool parse_memory(Rw__Request *request, const char *text, GError **error)
     return rw_parse_bytes(text, &request->memory_per_rank, error);
 }
 
+static bool parse_whole_memory(Rw__Request *request, const char *text, GError **error)
+{
+    return rw_parse_bytes(text, &request->memory, error);
+}
+
 static bool parse_time(Rw__Request *request, const char *text, GError **error)
 {
     return rw_parse_duration(text, &request->time_limit, error);
@@ -160,6 +165,7 @@ const RwRequestOption rw_request_options[] = {
      parse_requeues},
     {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
+    {"memory", 0, "SIZE", "Memory for the whole job, whatever its size", parse_whole_memory},
     {"huge-pages-per-rank", 0, "SIZE", "Huge pages for each rank, such as 512M", parse_huge_pages},
     {"bandwidth-per-rank", 0, "GB_PER_S",
      "Memory bandwidth that each rank wants (default: learned)", parse_bandwidth},

@@ -5,7 +5,9 @@
 #include "common/error.h"
 #include "common/home.h"
 #include "common/owners.h"
+#include "common/units.h"
 #include "coordinator/api/monitor.h"
+#include "coordinator/api/service.h"
 #include "coordinator/api/transports.h"
 #include "coordinator/demo/demo.h"
 #include "coordinator/engine/fleet.h"
@@ -22,7 +24,9 @@ typedef struct {
     RwOwnerOptions owners;
     RwPowerOptions power;
     RwExporterOptions metrics;
-    gboolean kubernetes;
+    gboolean kubernetes, system;
+    RwServiceSettings service;
+    char *log_limit, *user_jobs; /* as typed */
     RwKubeSettings kube;
 } Settings;
 
@@ -37,6 +41,10 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_autoptr(RwAdmin) admin = rw_admin_new(engine, runner, loop);
     admin->status->simulated = settings->demo_nodes > 0;
+    g_autoptr(RwService) service =
+        settings->system ? rw_service_new(admin, &settings->service, error) : NULL;
+    if (settings->system && service == NULL)
+        return false;
     g_autoptr(RwAccess) access = rw_access_new(RW_HOME_TOKEN, error);
     if (access == NULL)
         return false;
@@ -51,6 +59,9 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
         return false;
     g_autoptr(RwLocalApi) local = rw_local_api_new(admin, RW_HOME_ADMIN_SOCKET, error);
     if (local == NULL)
+        return false;
+    g_autoptr(RwLocalApi) public = service != NULL ? rw_local_api_new_public(admin, error) : NULL;
+    if (service != NULL && public == NULL)
         return false;
     g_autoptr(RwClusterApi) users = kube != NULL ? rw_cluster_api_new(admin, kube, error) : NULL;
     if (kube != NULL && users == NULL)
@@ -111,6 +122,7 @@ static bool serve(const Settings *settings, GError **error)
     if (settings->kubernetes)
         return serve_cluster(settings, engine, error);
     g_autoptr(RwRunner) runner = rw_local_runner_new(engine);
+    runner->log_limit = settings->service.log_limit;
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwRpcServer) agents =
         rw_rpc_server_new("unix:" RW_HOME_AGENT_SOCKET, rw_fleet_serve, fleet, error);
@@ -131,9 +143,23 @@ static void allow_many_connections(void)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+static bool read_limits(Settings *settings, GError **error)
+{
+    RwServiceSettings *service = &settings->service;
+    const char *log_limit = settings->log_limit ?: settings->system ? "128M" : "1G";
+    if (settings->system && (geteuid() != 0 || settings->kubernetes || settings->demo_nodes > 0))
+        return rw_fail(error, RW_ERROR_INVALID, "--system: only root can, and only on one machine");
+    if (!rw_parse_bytes(log_limit, &service->log_limit, error))
+        return rw_fail_within(error, "--log-limit: ");
+    if (service->log_limit < 1 << 20 || service->log_limit > 1ULL << 50)
+        return rw_fail(error, RW_ERROR_INVALID, "--log-limit: not between 1M and 1024T");
+    return rw_parse_count(settings->user_jobs ?: "20000", INT32_MAX, &service->most_jobs, error) ||
+           rw_fail_within(error, "--user-jobs: ");
+}
+
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
-    Settings settings = {0};
+    Settings settings = {.service.operators = "rankwise-admin"};
     const GOptionEntry options[] = {
         {"grpc-port", 0, 0, G_OPTION_ARG_INT, &settings.grpc_port, "Default: any free one", "PORT"},
         {"rest-port", 0, 0, G_OPTION_ARG_INT, &settings.rest_port, "Default: any free one", "PORT"},
@@ -144,6 +170,13 @@ int main(int argc G_GNUC_UNUSED, char **argv)
          "Only those whose managedBy names rankwise"},
         {"cluster-domain", 0, 0, G_OPTION_ARG_STRING, &settings.kube.domain,
          "For the names in host files", "DOMAIN"},
+        {"system", 0, 0, G_OPTION_ARG_NONE, &settings.system, "Serve every user of this machine"},
+        {"operators", 0, 0, G_OPTION_ARG_STRING, &settings.service.operators,
+         "With --system: who may act on all jobs (default: rankwise-admin)", "GROUP"},
+        {"user-jobs", 0, 0, G_OPTION_ARG_STRING, &settings.user_jobs,
+         "With --system: the most unfinished jobs of one user (default: 20000)", "N"},
+        {"log-limit", 0, 0, G_OPTION_ARG_STRING, &settings.log_limit,
+         "The most of a job's output to keep (default: 1G; with --system 128M)", "SIZE"},
         RW_OWNER_OPTIONS(&settings.owners),
         RW_POWER_OPTIONS(&settings.power),
         RW_EXPORTER_OPTIONS(&settings.metrics),
@@ -153,7 +186,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     if (rw_daemon_init(&argv, "Queues, sizes and places MPI jobs. `rankwise up` starts it.",
                        options, &error) &&
         check_port(settings.grpc_port, &error) && check_port(settings.rest_port, &error) &&
-        rw_daemon_enter_home("coordinator", &error)) {
+        read_limits(&settings, &error) && rw_daemon_enter_home("coordinator", &error)) {
         allow_many_connections();
         rw_rpc_start();
         serve(&settings, &error);

@@ -12,13 +12,30 @@ struct RwAccess {
     char *digest;
 };
 
-bool rw_access_write_token(const char *token_path, GError **error)
+char *rw_access_make_token(GError **error)
 {
     guchar secret[32];
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
-        return rw_fail_errno(error, "cannot make a token");
-    g_autofree char *token = g_compute_checksum_for_data(G_CHECKSUM_SHA256, secret, sizeof secret);
-    return rw_file_write_text(token_path, token, error);
+    if (getrandom(secret, sizeof secret, 0) == sizeof secret)
+        return g_compute_checksum_for_data(G_CHECKSUM_SHA256, secret, sizeof secret);
+    rw_set_errno_error(error, "cannot make a token");
+    return NULL;
+}
+
+char *rw_access_digest(const char *token)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+}
+
+char *rw_access_digest_header(const char *header)
+{
+    bool has_token = header != NULL && g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) == 0;
+    return has_token ? rw_access_digest(header + strlen(SCHEME)) : NULL;
+}
+
+bool rw_access_write_token(const char *token_path, GError **error)
+{
+    g_autofree char *token = rw_access_make_token(error);
+    return token != NULL && rw_file_write_text(token_path, token, error);
 }
 
 RwAccess *rw_access_load(const char *token_path)
@@ -27,7 +44,7 @@ RwAccess *rw_access_load(const char *token_path)
     if (token == NULL || *g_strstrip(token) == '\0')
         return NULL;
     RwAccess *access = g_new(RwAccess, 1);
-    access->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    access->digest = rw_access_digest(token);
     return access;
 }
 
@@ -49,13 +66,10 @@ void rw_access_free(RwAccess *access)
 
 const char *rw_access_identify(const RwAccess *access, const char *header, GError **error)
 {
-    if (header != NULL && g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) == 0) {
-        g_autofree char *digest =
-            g_compute_checksum_for_string(G_CHECKSUM_SHA256, header + strlen(SCHEME), -1);
-        if (g_str_equal(digest, access->digest))
-            return g_get_user_name();
-    }
+    g_autofree char *digest = rw_access_digest_header(header);
+    if (g_strcmp0(digest, access->digest) == 0)
+        return g_get_user_name();
     g_set_error(error, RW_ERROR, RW_ERROR_UNAUTHENTICATED,
-                "send 'Authorization: Bearer TOKEN' with the token from the state directory");
+                "send 'Authorization: Bearer TOKEN' with the token from `rankwise token`");
     return NULL;
 }

@@ -11,6 +11,10 @@ RwAccess *rw_access_load(const char *token_path);
 void rw_access_free(RwAccess *access);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwAccess, rw_access_free)
 
+char *rw_access_make_token(GError **error);
+/* What stands for a token in comparisons. The second is NULL unless the header holds a token. */
+char *rw_access_digest(const char *token);
+char *rw_access_digest_header(const char *header);
 bool rw_access_write_token(const char *token_path, GError **error);
 
 /* The user behind an Authorization header, which may be NULL. */

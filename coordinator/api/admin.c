@@ -2,6 +2,8 @@
 #include "coordinator/api/admin.h"
 
 #include "common/error.h"
+#include "coordinator/api/privacy.h"
+#include "coordinator/api/service.h"
 
 enum {
     MAX_ERROR_BYTES = 2000 /* gRPC sends it in a header, of which a client takes 8 KiB */
@@ -68,8 +70,16 @@ static void run(RwCall *call, RwHandler handler)
     rw_auto void *reply = handler(call->admin, call, &error);
     if (error != NULL) /* it may quote any bytes, and any number of them */
         rw_take_string(&error->message, shorten(error->message));
+    if (reply != NULL && call->admin->service != NULL)
+        rw_privacy_narrow(call, reply);
     if (call->resume == NULL)
         answer(call, reply, error);
+}
+
+static void *handle_if_allowed(RwAdmin *admin, RwCall *call, GError **error)
+{
+    bool allowed = admin->service == NULL || rw_service_authorize(admin->service, call, error);
+    return allowed ? call->method->handle(admin, call, error) : NULL;
 }
 
 void rw_admin_begin(RwAdmin *admin, RwCall *call)
@@ -77,7 +87,7 @@ void rw_admin_begin(RwAdmin *admin, RwCall *call)
     call->admin = admin;
     call->timed_out = false;
     call->jobs = g_ptr_array_new_with_free_func(g_free);
-    run(call, call->method->handle);
+    run(call, handle_if_allowed);
 }
 
 static gboolean on_timeout(gpointer data)

@@ -6,6 +6,7 @@
 
 typedef struct RwAdmin RwAdmin;
 typedef struct RwCall RwCall;
+typedef struct RwService RwService;
 
 /* Returns the reply, or sets the error, or parks the call and does neither. */
 typedef void *(*RwHandler)(RwAdmin *admin, RwCall *call, GError **error);
@@ -30,8 +31,10 @@ struct RwCall {
     void *request; /* the call takes it */
     /* Called once, perhaps before rw_admin_begin returns, with a reply or an error. */
     void (*answer)(RwCall *call, const void *reply, const GError *error);
+    const Rw__Account *account; /* set too by the socket of the system-wide service */
 
     RwAdmin *admin;
+    bool is_operator; /* of that service */
     RwHandler resume; /* set while parked */
     bool awaits_commit;
     bool timed_out;
@@ -57,6 +60,7 @@ struct RwAdmin {
     bool stopping;
     RwView *view;                      /* NULL until somebody watches */
     uint64_t (*answers)[RW_N_RESULTS]; /* counts, for each of rw_admin_methods */
+    RwService *service;                /* NULL where every caller may do everything */
 };
 
 RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop);

@@ -1,6 +1,7 @@
 /* The admin service over gRPC. */
 #include "common/error.h"
 #include "common/rpc/rpc.h"
+#include "coordinator/api/service.h"
 #include "coordinator/api/standard.h"
 #include "coordinator/api/transports.h"
 
@@ -57,7 +58,8 @@ static void on_call(RwStream *stream, const char *path, void *data)
         return;
     g_autoptr(GError) error = NULL;
     g_autofree char *header = rw_stream_header(stream, "authorization");
-    const char *user = rw_access_identify(api->access, header, &error);
+    const char *user = rw_service_identify(api->admin->service, header, false)
+                           ?: rw_access_identify(api->access, header, &error);
     if (user != NULL && rw_serve_reflection(stream, path))
         return;
     const char *name =

@@ -1,9 +1,18 @@
 /* The admin service on a Unix socket: one call at a time on each connection. */
 #include <glib-unix.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 
+#include "common/account.h"
 #include "common/error.h"
+#include "common/file.h"
+#include "common/home.h"
 #include "common/link.h"
 #include "coordinator/api/transports.h"
+
+enum {
+    MOST_CONNECTIONS = 512 /* of one user of the system-wide service */
+};
 
 struct RwLocalApi {
     RwAdmin *admin;
@@ -16,6 +25,7 @@ typedef struct {
     RwCall call;
     RwLocalApi *api;
     RwLink *link;
+    Rw__Account *account; /* only on the system-wide service */
 } Client;
 
 static void client_free(gpointer data)
@@ -23,6 +33,7 @@ static void client_free(gpointer data)
     Client *client = data;
     rw_call_clear(&client->call);
     rw_link_free(client->link);
+    rw_message_free(client->account);
     g_free(client);
 }
 
@@ -62,16 +73,47 @@ static void on_closed(void *data)
     g_hash_table_remove(((Client *)data)->api->clients, data);
 }
 
+static guint count_connections(const RwLocalApi *api, uid_t user)
+{
+    guint count = 0;
+    GHashTableIter each;
+    Client *client;
+    g_hash_table_iter_init(&each, api->clients);
+    while (g_hash_table_iter_next(&each, (gpointer *)&client, NULL))
+        count += client->account->uid == user;
+    return count;
+}
+
+static bool identify(Client *client, int socket, GError **error)
+{
+    if (count_connections(client->api, rw_socket_peer(socket)) >= MOST_CONNECTIONS)
+        return rw_fail(error, RW_ERROR_UNAVAILABLE, "a user may have %d calls open at once",
+                       MOST_CONNECTIONS);
+    client->call.account = client->account = rw_account_of_peer(socket, error);
+    if (client->account != NULL)
+        client->call.user = client->account->name;
+    return client->account != NULL;
+}
+
+/* One at each turn of the loop, so that a flood of them holds up nothing else. */
 static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED, gpointer data)
 {
     static const RwLinkHandler handler = {on_call, on_closed};
     RwLocalApi *api = data;
-    for (int socket; (socket = rw_socket_accept(listener)) >= 0;) {
-        Client *client = g_new(Client, 1);
-        *client = (Client){{.user = g_get_user_name(), .answer = answer},
-                           api,
-                           rw_link_new(socket, &rw__local_call__descriptor, &handler, client)};
+    bool shared = api->admin->service != NULL;
+    int socket = shared ? accept4(listener, NULL, NULL, SOCK_CLOEXEC) : rw_socket_accept(listener);
+    if (socket < 0)
+        return G_SOURCE_CONTINUE;
+    Client *client = g_new(Client, 1);
+    *client = (Client){{.user = g_get_user_name(), .answer = answer},
+                       api,
+                       rw_link_new(socket, &rw__local_call__descriptor, &handler, client)};
+    g_autoptr(GError) error = NULL;
+    if (!shared || identify(client, socket, &error)) {
         g_hash_table_add(api->clients, client);
+    } else {
+        answer(&client->call, NULL, error);
+        client_free(client);
     }
     return G_SOURCE_CONTINUE;
 }
@@ -85,6 +127,19 @@ RwLocalApi *rw_local_api_new(RwAdmin *admin, const char *socket_path, GError **e
     *api = (RwLocalApi){admin, listener, g_unix_fd_add(listener, G_IO_IN, on_connection, api),
                         g_hash_table_new_full(NULL, NULL, client_free, NULL)};
     return api;
+}
+
+RwLocalApi *rw_local_api_new_public(RwAdmin *admin, GError **error)
+{
+    const char *folder = rw_home_of_service();
+    g_autofree char *path = g_build_filename(folder, RW_HOME_ADMIN_SOCKET, NULL);
+    if (!rw_make_folder(folder, error) || !rw_home_check(folder, error))
+        return NULL;
+    g_autoptr(RwLocalApi) api = rw_local_api_new(admin, path, error);
+    if (api == NULL || (chmod(folder, 0755) == 0 && chmod(path, 0666) == 0))
+        return g_steal_pointer(&api);
+    rw_set_errno_error(error, "cannot open %s to all users", path);
+    return NULL;
 }
 
 void rw_local_api_free(RwLocalApi *api)

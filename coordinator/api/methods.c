@@ -6,6 +6,7 @@
 #include "coordinator/api/listing.h"
 #include "coordinator/api/power.h"
 #include "coordinator/api/replies.h"
+#include "coordinator/api/service.h"
 #include "coordinator/api/submit.h"
 #include "coordinator/api/watch.h"
 
@@ -121,12 +122,6 @@ static void *get_status(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **err
     return status;
 }
 
-static void *get_token(RwAdmin *admin G_GNUC_UNUSED, RwCall *call G_GNUC_UNUSED, GError **error)
-{
-    g_set_error(error, RW_ERROR, RW_ERROR_REFUSED, "only the system-wide service issues tokens");
-    return NULL;
-}
-
 static void *stop_once_idle(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUSED)
 {
     if (rw_core_count(core_of(admin)) > 0)
@@ -187,7 +182,7 @@ const RwMethod rw_admin_methods[] = {
     {"GetPower", "GET", "/v1/power", rw_method_get_power},
     {"SetPower", "POST", "/v1/power", rw_method_set_power},
     {"GetStatus", "GET", "/v1/status", get_status},
-    {"GetToken", "POST", "/v1/token", get_token},
+    {"GetToken", "POST", "/v1/token", rw_method_get_token},
     {"Stop", "POST", "/v1/stop", stop},
     {NULL},
 };

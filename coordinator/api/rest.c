@@ -6,6 +6,7 @@
 #include "common/http/server.h"
 #include "coordinator/api/openapi.h"
 #include "coordinator/api/route.h"
+#include "coordinator/api/service.h"
 #include "coordinator/api/site.h"
 #include "coordinator/api/transports.h"
 
@@ -149,8 +150,9 @@ static bool take_call(Exchange *exchange, const char *verb, const char *path, GE
     if (api->guard != NULL)
         return find_method(exchange, verb, path, error);
     const char *credential = header(exchange, "Authorization");
-    const char *page_user = rw_access_identify(api->page, credential, NULL);
-    call->user = page_user ?: rw_access_identify(api->access, credential, error);
+    const char *page_user = rw_service_identify(api->admin->service, credential, true)
+                                ?: rw_access_identify(api->page, credential, NULL);
+    call->user = page_user ?: rw_service_identify(api->admin->service, credential, false) ?: rw_access_identify(api->access, credential, error);
     return call->user != NULL && find_method(exchange, verb, path, error) &&
            (page_user == NULL || rw_site_may_call(call->method, error));
 }

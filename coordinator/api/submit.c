@@ -3,6 +3,7 @@
 #include "common/array.h"
 #include "common/error.h"
 #include "coordinator/api/replies.h"
+#include "coordinator/api/service.h"
 #include "coordinator/engine/submit.h"
 
 enum {
@@ -67,6 +68,9 @@ static void *commit(RwCall *call, const Draft *draft, RwHandler reply, GError **
         return NULL;
     }
     if (!rw_store_check_space(rw_engine_store(admin->engine), error))
+        return NULL;
+    if (admin->service != NULL &&
+        !rw_service_admit(admin->service, call, draft->submissions, error))
         return NULL;
     g_autoptr(GPtrArray) jobs =
         rw_engine_submit_all(admin->engine, (Rw__JobEvent__Submitted **)draft->submissions->pdata,

@@ -6,6 +6,8 @@
 /* For this user's CLI. */
 typedef struct RwLocalApi RwLocalApi;
 RwLocalApi *rw_local_api_new(RwAdmin *admin, const char *socket_path, GError **error);
+/* For every user's, once the admin service is system-wide. */
+RwLocalApi *rw_local_api_new_public(RwAdmin *admin, GError **error);
 void rw_local_api_free(RwLocalApi *api);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwLocalApi, rw_local_api_free)
 

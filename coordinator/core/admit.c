@@ -42,6 +42,11 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "cores_per_rank: over %d", RW_MAX_CORES_PER_RANK);
     if (request->memory_per_rank >= RW_PLENTY)
         return rw_fail(error, RW_ERROR_INVALID, "memory_per_rank: more than any machine has");
+    if (request->memory >= RW_PLENTY)
+        return rw_fail(error, RW_ERROR_INVALID, "memory: more than any machine has");
+    if (request->memory > 0 && request->pods != NULL)
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "memory: give memory-per-rank, or the pods' own requests");
     if (!(request->resize_deadline >= 0 && request->resize_deadline <= MAX_RESIZE_DEADLINE))
         return rw_fail(error, RW_ERROR_INVALID, "resize_deadline: not between 0 and a day");
     if (request->pods != NULL && request->pods->worker == NULL)
@@ -94,7 +99,7 @@ static bool check_range(const Rw__Request *request, GError **error)
 static uint32_t most_by_cores(const Rw__Request *request, const RwCluster *cluster)
 {
     Rw__Request cores_only = *request;
-    cores_only.memory_per_rank = cores_only.huge_pages_per_rank = 0;
+    cores_only.memory = cores_only.memory_per_rank = cores_only.huge_pages_per_rank = 0;
     return rw_fit_most(&cores_only, cluster);
 }
 
@@ -111,6 +116,11 @@ static bool never_fits(const Rw__Request *request, uint32_t ranks, const RwClust
                        "%s has huge pages and memory for %u",
                        ranks, rw_plural(ranks), rw_bytes_text(request->huge_pages_per_rank).text,
                        where, rw_fit_most(request, cluster));
+    if (by_cores >= ranks && request->memory > 0)
+        return rw_fail(error, RW_ERROR_NEVER_FITS,
+                       "the job can never fit: it needs %s of memory, which is more than %s has",
+                       rw_bytes_text((uint64_t)rw_fit_demand(request, ranks).memory).text,
+                       cluster->nodes->len == 1 ? where : "any node");
     if (by_cores >= ranks)
         return rw_fail(error, RW_ERROR_NEVER_FITS,
                        "the job can never fit: it needs %u rank%s with %s of memory each, and %s "

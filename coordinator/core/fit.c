@@ -5,7 +5,7 @@
 RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks)
 {
     return (RwRoom){(int64_t)ranks * request->cores_per_rank,
-                    (int64_t)(ranks * request->memory_per_rank),
+                    (int64_t)(ranks * request->memory_per_rank + (ranks > 0 ? request->memory : 0)),
                     .huge_pages = (int64_t)(ranks * request->huge_pages_per_rank)};
 }
 

@@ -13,6 +13,9 @@ static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *no
     if (G_UNLIKELY(request->pods != NULL))
         return rw_pods_fit(request, node, room);
     int64_t ranks = room.cores / request->cores_per_rank;
+    room.memory -= (int64_t)request->memory;
+    if (request->memory > 0 && room.memory < 0)
+        return 0;
     if (request->memory_per_rank > 0)
         ranks = MIN(ranks, room.memory / (int64_t)request->memory_per_rank);
     if (request->huge_pages_per_rank > 0)

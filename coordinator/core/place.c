@@ -113,7 +113,7 @@ static void add_share(Draft *draft, RwPortion portion)
     g_free(division.cores);
 
     Rw__Share *share = share_new(scene->request, site->node, portion.ranks);
-    share->confined = share->memory > 0 && division.fits_memory;
+    share->confined = share->memory > 0 && scene->request->memory == 0 && division.fits_memory;
     share->bindings = g_new(Rw__Binding *, seats->len);
     share->domain_cores = g_new0(uint32_t, share->n_domain_cores = machine->n_domains);
     g_autoptr(RwCpuSet) picked = rw_cpuset_new();

@@ -121,6 +121,7 @@ static void end(Rw__Job *record, const Rw__Outcome *outcome, double time)
     record->cancelling = false;
     record->cpu_seconds = outcome->cpu_seconds;
     record->energy = rw_message_copy(outcome->energy);
+    record->peak_memory = outcome->peak_total_memory;
     record->end_time = time;
 }
 
@@ -211,6 +212,7 @@ Rw__Job *rw_record_publish(const Rw__Job *record)
         command = *record->command;
         command.n_environment = 0;
         command.n_limits = 0;
+        command.account = NULL;
         shown.command = &command;
     }
     Rw__Job *copy = rw_message_copy(&shown);

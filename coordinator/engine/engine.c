@@ -2,6 +2,8 @@
 
 #include "common/error.h"
 #include "coordinator/core/power/budget.h"
+#include "coordinator/engine/efficiency.h"
+#include "coordinator/store/shares.h"
 
 enum {
     /* Time alone changes decisions: jobs overrun their estimates, and outside load moves. */
@@ -38,6 +40,7 @@ RwEngine *rw_engine_open(const char *database, GError **error)
     RwCore *core = store != NULL ? rw_store_load(store, error) : NULL;
     if (core == NULL)
         return NULL;
+    rw_shares_restore(store, rw_core_owners(core), rw_now());
     RwEngine *engine = g_new(RwEngine, 1);
     *engine =
         (RwEngine){g_steal_pointer(&store), core, g_array_new(FALSE, FALSE, sizeof(Observer))};
@@ -151,11 +154,19 @@ RwNode *rw_engine_find_node(const RwEngine *engine, const char *name, GError **e
     return node;
 }
 
-Rw__Job *rw_engine_describe(RwEngine *engine, const char *id, GError **error)
+static Rw__Job *describe(RwEngine *engine, const char *id, GError **error)
 {
     const RwJob *job = rw_core_find(engine->core, id);
     if (job != NULL)
         return rw_core_describe(engine->core, job, rw_now());
     rw_auto Rw__Job *record = rw_store_read_job(engine->store, id, error);
     return record != NULL ? rw_record_publish(record) : NULL;
+}
+
+Rw__Job *rw_engine_describe(RwEngine *engine, const char *id, GError **error)
+{
+    Rw__Job *job = describe(engine, id, error);
+    if (job != NULL)
+        rw_efficiency_assess(job);
+    return job;
 }

@@ -21,7 +21,10 @@ typedef struct {
 static bool prepare(RwRunner *runner G_GNUC_UNUSED, Rw__SubmitJobRequest *submission,
                     GError **error)
 {
-    if (!rw_command_check(submission->command, error))
+    /* Another user's files are for the supervisor to look at, with that user's rights. */
+    Rw__Command *command = submission->command;
+    if (command != NULL && command->account != NULL ? !rw_command_check_form(command, error)
+                                                    : !rw_command_check(command, error))
         return false;
     rw_command_complete_request(submission->command, submission->request);
     return true;
@@ -50,6 +53,7 @@ static void fill_task(RwRunner *runner, const RwJob *job, Rw__Task *task)
     if (job->record->state != RW__JOB__STATE__STARTING)
         return;
     task->command = job->record->command;
+    task->log_limit = runner->log_limit;
     task->recording = rw_recording_choose(job, rw_core_cluster(core), rw_core_model(core));
 }
 
@@ -75,6 +79,21 @@ static void task_reported(RwRunner *runner, RwJob *job, const RwNode *node G_GNU
         rw_core_ended(core, job, status->outcome, status->end_time);
 }
 
+/* A long log has a hole in its middle, which may grow over what is being read. */
+static ssize_t read_around_hole(int fd, off_t offset, Rw__LogChunk *chunk)
+{
+    for (;;) {
+        off_t start = lseek(fd, offset, SEEK_DATA);
+        if (start < 0)
+            return errno == ENXIO ? 0 : -1;
+        ssize_t size = pread(fd, chunk->data.data, CHUNK_BYTES, start);
+        off_t whole = lseek(fd, start, SEEK_HOLE) - start;
+        chunk->skipped = (uint64_t)(start - offset);
+        if (size <= 0 || whole != 0)
+            return MIN(size, whole);
+    }
+}
+
 static Rw__LogChunk *read_log(RwRunner *runner G_GNUC_UNUSED, const Rw__Job *job, uint64_t offset,
                               GError **error)
 {
@@ -85,7 +104,7 @@ static Rw__LogChunk *read_log(RwRunner *runner G_GNUC_UNUSED, const Rw__Job *job
         return g_steal_pointer(&chunk);
 
     chunk->data.data = g_malloc(CHUNK_BYTES);
-    ssize_t size = fd >= 0 ? pread(fd, chunk->data.data, CHUNK_BYTES, (off_t)offset) : -1;
+    ssize_t size = fd >= 0 ? read_around_hole(fd, (off_t)offset, chunk) : -1;
     if (size < 0) {
         rw_set_errno_error(error, "cannot read the log of job %s", job->id);
         return NULL;

@@ -24,11 +24,6 @@ struct RwRetention {
     guint timer;
 };
 
-typedef struct {
-    int64_t serial;
-    uint64_t bytes;
-} Log;
-
 static void remove_log(const char *id)
 {
     g_autofree char *path = rw_home_log_of(id);
@@ -53,21 +48,27 @@ static bool trim_records(RwStore *store, double before)
 
 static int newest_first(gconstpointer a, gconstpointer b)
 {
-    const Log *first = a, *second = b;
+    const RwLogFile *first = a, *second = b;
     return (first->serial < second->serial) - (first->serial > second->serial);
 }
 
-static GArray *list_logs(void)
+RwLogFile rw_retention_find_log(int64_t serial)
 {
-    GArray *logs = g_array_new(FALSE, FALSE, sizeof(Log));
+    g_autofree char *path = rw_home_log_of(rw_text("%" G_GINT64_FORMAT, serial).text);
+    struct stat file;
+    return (RwLogFile){serial, lstat(path, &file) == 0 ? (uint64_t)file.st_blocks * S_BLKSIZE : 0};
+}
+
+GArray *rw_retention_list_logs(void)
+{
+    GArray *logs = g_array_new(FALSE, FALSE, sizeof(RwLogFile));
     g_autoptr(GDir) folder = g_dir_open(RW_HOME_LOGS, 0, NULL);
     for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         char *end;
         int64_t serial = g_ascii_strtoll(name, &end, 10);
-        g_autofree char *path = g_build_filename(RW_HOME_LOGS, name, NULL);
-        struct stat file;
-        if (g_str_equal(end, ".log") && lstat(path, &file) == 0)
-            g_array_append_vals(logs, &(Log){serial, (uint64_t)file.st_size}, 1);
+        RwLogFile log = rw_retention_find_log(serial);
+        if (g_str_equal(end, ".log"))
+            g_array_append_val(logs, log);
     }
     g_array_sort(logs, newest_first);
     return logs;
@@ -76,10 +77,10 @@ static GArray *list_logs(void)
 /* A log that goes is not counted, so one huge log does not take all the older ones with it. */
 static void trim_logs(RwStore *store, double before)
 {
-    g_autoptr(GArray) logs = list_logs();
+    g_autoptr(GArray) logs = rw_retention_list_logs();
     uint64_t kept = 0;
     for (guint i = 0; i < logs->len; i++) {
-        const Log *log = &g_array_index(logs, Log, i);
+        const RwLogFile *log = &g_array_index(logs, RwLogFile, i);
         if (kept + log->bytes <= MOST_LOG_BYTES ||
             !rw_archive_ended_before(store, log->serial, before)) {
             kept += log->bytes;

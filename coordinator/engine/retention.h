@@ -9,3 +9,12 @@ typedef struct RwRetention RwRetention;
 RwRetention *rw_retention_new(RwEngine *engine);
 void rw_retention_free(RwRetention *retention);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwRetention, rw_retention_free)
+
+typedef struct {
+    int64_t serial; /* of its job */
+    uint64_t bytes; /* on disk; 0 if it is missing */
+} RwLogFile;
+
+RwLogFile rw_retention_find_log(int64_t serial);
+/* Of RwLogFile, newest first. */
+GArray *rw_retention_list_logs(void);

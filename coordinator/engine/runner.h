@@ -27,7 +27,8 @@ struct RwRunner {
     void (*fill_assignment)(RwRunner *runner, const RwNode *node, Rw__Assignment *assignment);
     /* Asked of an offline node without jobs. If it has left for good, it is then freed. */
     bool (*let_node_go)(RwRunner *runner, const RwNode *node);
-    uint64_t epoch; /* in place of the store's */
+    uint64_t epoch;     /* in place of the store's */
+    uint64_t log_limit; /* as in Task, where the runner keeps logs */
 };
 
 static inline void rw_runner_free(RwRunner *runner)

@@ -94,8 +94,10 @@ def programs():
     """A copy that anyone can reach, wherever the checkout is."""
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        shutil.copy(PROBE, shutil.copytree(BIN, Path(folder) / "bin"))
-        yield Path(folder) / "bin"
+        copy = shutil.copytree(BIN, Path(folder) / "bin")
+        for program in [PROBE, PROBE.with_name("hog")]:
+            shutil.copy(program, copy)
+        yield copy
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
-/* Calls the coordinator of this user's state directory, and starts again any daemon that has died.
- */
+/* Calls the system-wide service, or else the coordinator of this user's state directory, where it
+ * starts again any daemon that has died. */
 #pragma once
 #include "common/message.h"
 
@@ -17,7 +17,11 @@ RwClient *rw_client_open(RwClientMode mode, GError **error);
 void rw_client_free(RwClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwClient, rw_client_free)
 
+/* NULL for the system-wide service. */
 const char *rw_client_home(const RwClient *client);
+
+/* What this user sends to REST and gRPC, or the dashboard sends for them. */
+char *rw_client_token(RwClient *client, bool for_dashboard, GError **error);
 
 /* Returns the method's reply. Runs the main context meanwhile. A NULL request is an empty one. */
 void *rw_client_call(RwClient *client, const char *method, const void *request, GError **error);

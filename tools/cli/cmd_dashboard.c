@@ -10,8 +10,7 @@
 static char *find_url(RwClient *client, GError **error)
 {
     rw_auto Rw__Status *status = rw_client_call(client, "GetStatus", NULL, error);
-    g_autofree char *path = g_build_filename(rw_client_home(client), RW_HOME_PAGE_TOKEN, NULL);
-    g_autofree char *token = status != NULL ? rw_file_read(path, NULL, error) : NULL;
+    g_autofree char *token = status != NULL ? rw_client_token(client, true, error) : NULL;
     return token != NULL ? g_strconcat(status->rest_address, "/#token=", token, NULL) : NULL;
 }
 
@@ -22,7 +21,8 @@ static bool open_browser(const char *home, const char *url, GError **error)
     g_autofree char *page = g_markup_printf_escaped(
         "<!doctype html><meta http-equiv=\"refresh\" content=\"0;url=%s\">\n", url);
     char *argv[] = {"xdg-open", path, NULL};
-    return rw_file_write_text(path, page, error) &&
+    return rw_make_folder(home, error) && rw_home_check(home, error) &&
+           rw_file_write_text(path, page, error) &&
            g_spawn_async(NULL, argv, NULL,
                          G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
                              G_SPAWN_STDERR_TO_DEV_NULL,
@@ -50,7 +50,8 @@ static int dashboard(char **argv, GError **error)
     g_autofree char *url = client != NULL ? find_url(client, error) : NULL;
     if (url == NULL)
         return RW_EXIT_FAILED;
-    rw_dashboard_show(rw_client_home(client), url, url_only);
+    g_autofree char *home = rw_home_path();
+    rw_dashboard_show(home, url, url_only);
     return 0;
 }
 

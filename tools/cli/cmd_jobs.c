@@ -177,7 +177,10 @@ static bool copy_log(RwClient *client, Rw__ReadLogRequest *request, GByteArray *
         rw_auto Rw__LogChunk *chunk = rw_client_call(client, "ReadLog", request, error);
         if (chunk == NULL || chunk->data.len == 0)
             return chunk != NULL;
-        request->offset += chunk->data.len;
+        if (chunk->skipped > 0)
+            rw_say("%s of this log were dropped here, to keep it within its limit",
+                   rw_bytes_text(chunk->skipped).text);
+        request->offset += chunk->skipped + chunk->data.len;
         if (kept != NULL)
             g_byte_array_append(kept, chunk->data.data, (guint)chunk->data.len);
         else if (fwrite(chunk->data.data, chunk->data.len, 1, stdout) != 1 || fflush(stdout) != 0)

@@ -1,4 +1,4 @@
-/* up, down and nodes. */
+/* up, down, token and nodes. */
 #include <stdio.h>
 
 #include "common/error.h"
@@ -34,6 +34,19 @@ static bool set_power(RwClient *client, const Rw__PowerSettings *limits, GError 
     return status != NULL;
 }
 
+static bool start(const char *home, const RwUpSettings *settings, bool has_options, GError **error)
+{
+    if (rw_home_is_service())
+        return !has_options ||
+               rw_fail(error, RW_ERROR_REFUSED,
+                       "this machine has the system-wide service, whose options are "
+                       "its operator's; set RANKWISE_HOME to start your own");
+    if (has_options && rw_daemons_check_up(home, NULL))
+        return rw_fail(error, RW_ERROR_REFUSED,
+                       "rankwise is already up; stop it to change options");
+    return rw_daemons_start(home, settings, error);
+}
+
 static int up(char **argv, GError **error)
 {
     static RwUpSettings settings;
@@ -46,6 +59,8 @@ static int up(char **argv, GError **error)
          "Serve the coordinator's metrics there, and the agent's on the next", "PORT"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings.cgroup,
          "A cpuset cgroup, delegated to you, to hold the jobs", "PATH"},
+        {"log-limit", 0, 0, G_OPTION_ARG_STRING, &settings.log_limit,
+         "The most of a job's output to keep (default: 1G)", "SIZE"},
         RW_OWNER_OPTIONS(&settings.owners),
         RW_POWER_OPTIONS(&power),
         {"demo", 0, 0, G_OPTION_ARG_NONE, &demo, "Simulate a busy cluster, and run nothing"},
@@ -63,12 +78,10 @@ static int up(char **argv, GError **error)
         return RW_EXIT_FAILED;
     if (settings.metrics_port < 0 || settings.metrics_port >= UINT16_MAX)
         return rw_fail_usage(error, "--metrics-port: not between 1 and %d", UINT16_MAX - 1);
-    if ((settings.rest_port || settings.grpc_port || settings.metrics_port || settings.cgroup ||
-         settings.owners.cores || settings.owners.shares || settings.demo_nodes) &&
-        rw_daemons_check_up(home, NULL))
-        return rw_fail(error, RW_ERROR_REFUSED,
-                       "rankwise is already up; stop it to change options");
-    if (!rw_daemons_start(home, &settings, error))
+    bool has_options = settings.rest_port || settings.grpc_port || settings.metrics_port ||
+                       settings.cgroup || settings.log_limit || settings.owners.cores ||
+                       settings.owners.shares || settings.demo_nodes;
+    if (!start(home, &settings, has_options, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     rw_auto Rw__Status *status = client ? rw_client_call(client, "GetStatus", NULL, error) : NULL;
@@ -80,10 +93,13 @@ static int up(char **argv, GError **error)
         return 0;
     }
     RwTable *facts = rw_table_new(NULL);
-    rw_table_add_fact(facts, "State", "%s", home);
+    if (status->shared)
+        rw_table_add_fact(facts, "Service", "system-wide, and up already");
+    else
+        rw_table_add_fact(facts, "State", "%s", home);
     rw_table_add_fact(facts, "REST", "%s/v1", status->rest_address);
     rw_table_add_fact(facts, "gRPC", "%s", status->grpc_address);
-    rw_table_add_fact(facts, "Token", "%s/" RW_HOME_TOKEN, home);
+    rw_table_add_fact(facts, "Token", "from `rankwise token`");
     rw_table_print(facts);
     return 0;
 }
@@ -108,6 +124,11 @@ static int down(char **argv, GError **error)
     g_autofree char *home = rw_home_path();
     if (!rw_cli_parse(&rw_command_down, argv, options, error))
         return RW_EXIT_FAILED;
+    if (rw_home_is_service()) {
+        rw_say("nothing was stopped: this machine has the system-wide service, which root stops "
+               "with `systemctl stop rankwise`; `rankwise cancel` ends your jobs");
+        return 0;
+    }
     if (!rw_daemons_check_up(home, error)) {
         if ((*error)->code == RW_ERROR_NOT_FOUND)
             g_clear_error(error);
@@ -126,6 +147,24 @@ const RwCliCommand rw_command_down = {
     .examples = "  rankwise down\n"
                 "  rankwise down --force\n",
     .run = down,
+};
+
+static int token(char **argv, GError **error)
+{
+    if (!rw_cli_parse(&rw_command_token, argv, (GOptionEntry[]){{NULL}}, error))
+        return RW_EXIT_FAILED;
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
+    g_autofree char *secret = client != NULL ? rw_client_token(client, false, error) : NULL;
+    if (secret != NULL)
+        puts(secret);
+    return 0;
+}
+
+const RwCliCommand rw_command_token = {
+    .name = "token",
+    .summary = "Print your token for REST and gRPC, which holds until the coordinator stops",
+    .examples = "  rankwise token\n",
+    .run = token,
 };
 
 static void add_bandwidth(RwTable *table, const Rw__Readings *readings)

@@ -4,7 +4,8 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/client.h"
 
-extern const RwCliCommand rw_command_up, rw_command_down, rw_command_nodes, rw_command_doctor;
+extern const RwCliCommand rw_command_up, rw_command_down, rw_command_token, rw_command_nodes,
+    rw_command_doctor;
 extern const RwCliCommand rw_command_run, rw_command_submit, rw_command_plan;
 extern const RwCliCommand rw_command_jobs, rw_command_show, rw_command_logs;
 extern const RwCliCommand rw_command_top, rw_command_dashboard;

@@ -76,6 +76,8 @@ static bool write_up_file(const char *home, const RwUpSettings *settings, GError
         g_key_file_set_string(file, "coordinator", "owner-cores", settings->owners.cores);
     if (settings->owners.shares != NULL)
         g_key_file_set_string(file, "coordinator", "owner-shares", settings->owners.shares);
+    if (settings->log_limit != NULL)
+        g_key_file_set_string(file, "coordinator", "log-limit", settings->log_limit);
     g_key_file_set_string(file, "agent", "node", g_get_host_name());
     if (settings->cgroup != NULL) {
         g_autofree char *cgroup = g_canonicalize_filename(settings->cgroup, NULL);

@@ -12,6 +12,7 @@ typedef struct {
     char *cgroup;              /* or NULL */
     int demo_nodes, demo_jobs; /* with nodes, the coordinator simulates them, and has no agent */
     RwOwnerOptions owners;
+    char *log_limit; /* or NULL */
 } RwUpSettings;
 
 /* These return once both daemons are ready. `settings` may be NULL, and counts only from cold. */

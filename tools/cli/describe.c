@@ -111,6 +111,15 @@ static void add_times(RwTable *facts, const Rw__Job *job)
         rw_table_add_fact(facts, "Time limit", "%s", rw_duration_text(job->time_limit).text);
 }
 
+static void add_use(RwTable *facts, const Rw__Job *job)
+{
+    if (job->cpu_efficiency > 0)
+        rw_table_add_fact(facts, "CPU efficiency", "%.0f%%", 100 * job->cpu_efficiency);
+    if (job->peak_memory > 0)
+        rw_table_add_fact(facts, "Peak memory", "%s", rw_bytes_text(job->peak_memory).text);
+    rw_table_add_fact(facts, "Advice", "%s", job->advice);
+}
+
 char *rw_job_cluster_name(const Rw__Job *job)
 {
     g_auto(GStrv) key = g_strsplit(job->key, "/", 3);
@@ -147,6 +156,7 @@ void rw_describe_job(const Rw__Job *job)
     }
     add_times(facts, job);
     add_energy(facts, job);
+    add_use(facts, job);
     add_resizing(facts, job);
     add_decision(facts, job->decision);
     rw_table_print(facts);

@@ -71,9 +71,10 @@ static gboolean on_supervisor(int listener, GIOCondition condition G_GNUC_UNUSED
 
 RwTerminal *rw_terminal_new(const char *home, const char *name, GError **error)
 {
-    g_autofree char *folder = g_build_filename(home, RW_HOME_TERMINALS, NULL);
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    int listener = rw_make_folder(folder, error) ? rw_socket_listen(path, error) : -1;
+    g_autofree char *path = rw_home_terminal(home, name);
+    g_autofree char *folder = g_path_get_dirname(path);
+    int listener =
+        home == NULL || rw_make_folder(folder, error) ? rw_socket_listen(path, error) : -1;
     if (listener < 0)
         return NULL;
     RwTerminal *terminal = g_new(RwTerminal, 1);

@@ -1,0 +1,233 @@
+#include "coordinator/api/privacy.h"
+
+#include "common/error.h"
+
+enum {
+    MOST_IMPORTED_APPS = 1000 /* with those that the user has already */
+};
+
+/* The rest of USER/NAME, or NULL if the name is not the caller's. */
+static const char *own_part(const RwCall *call, const char *name)
+{
+    size_t length = strlen(call->user);
+    return strncmp(name, call->user, length) == 0 && name[length] == '/' ? name + length + 1 : NULL;
+}
+
+static void qualify(const RwCall *call, char **name)
+{
+    if (**name != '\0')
+        rw_take_string(name, g_strconcat(call->user, "/", *name, NULL));
+}
+
+void rw_privacy_qualify_app(const RwCall *call, char **app)
+{
+    if (own_part(call, *app) == NULL)
+        qualify(call, app);
+}
+
+/* An operator may name anyone's. */
+static void refer_to_app(const RwCall *call, char **app)
+{
+    if (!call->is_operator || strchr(*app, '/') == NULL)
+        rw_privacy_qualify_app(call, app);
+}
+
+/* Another user's job is as good as missing. */
+static bool check_job(const RwCall *call, const char *id, GError **error)
+{
+    RwEngine *engine = call->admin->engine;
+    const RwJob *job = rw_core_find(rw_engine_core(engine), id);
+    rw_auto Rw__Job *past = job ? NULL : rw_store_read_job(rw_engine_store(engine), id, error);
+    if (job == NULL && past == NULL)
+        return false;
+    return g_str_equal(job != NULL ? job->record->owner : past->owner, call->user) ||
+           rw_fail(error, RW_ERROR_NOT_FOUND, "there is no job '%s'", id);
+}
+
+static bool check_owner(const RwCall *call, const char *owner, GError **error)
+{
+    return call->is_operator || *owner == '\0' || g_str_equal(owner, call->user) ||
+           rw_fail(error, RW_ERROR_FORBIDDEN, "only an operator may see or act for %s", owner);
+}
+
+static bool confine_submission(const RwCall *call, const Rw__Account *account,
+                               const Rw__Request *request, Rw__Command *command, GError **error)
+{
+    if (command != NULL)
+        RW_REPLACE(command->account, rw_message_copy(account));
+    for (size_t i = 0; request != NULL && i < request->n_after; i++)
+        if (!check_job(call, request->after[i], error))
+            return rw_fail_within(error, "after: ");
+    return true;
+}
+
+static bool confine_job(RwCall *call, const Rw__Account *account, GError **error)
+{
+    Rw__SubmitJobRequest *job = call->request;
+    qualify(call, &job->key);
+    return confine_submission(call, account, job->request, job->command, error);
+}
+
+static bool confine_batch(RwCall *call, const Rw__Account *account, GError **error)
+{
+    Rw__SubmitBatchRequest *batch = call->request;
+    qualify(call, &batch->key);
+    RW_EACH_FIELD (Rw__SubmitBatchRequest__Entry, entry, batch, entries)
+        if (!confine_submission(call, account, entry->request, entry->command, error))
+            return false;
+    return true;
+}
+
+/* Not even an operator starts a program as somebody else. */
+static bool confine_rerun(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)
+{
+    RW_EACH_FIELD (char, id, (Rw__RerunJobsRequest *)call->request, ids)
+        if (!check_job(call, id, error))
+            return false;
+    return true;
+}
+
+static bool confine_plan(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)
+{
+    Rw__PlanJobRequest *plan = call->request;
+    if (plan->request != NULL)
+        refer_to_app(call, &plan->request->app);
+    return check_owner(call, plan->owner, error);
+}
+
+static bool confine_listing(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)
+{
+    Rw__ListJobsRequest *filters = call->request;
+    refer_to_app(call, &filters->app);
+    RW_EACH_FIELD (char, owner, filters, owners)
+        if (!check_owner(call, owner, error))
+            return false;
+    if (filters->n_owners == 0 && (!call->is_operator || *filters->batch != '\0'))
+        RW_APPEND(filters, owners, g_strdup(call->user));
+    return true;
+}
+
+static bool confine_import(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)
+{
+    const RwModel *model = rw_core_model(rw_engine_core(call->admin->engine));
+    g_autoptr(GPtrArray) known = rw_model_list(model);
+    size_t count = 0;
+    RW_EACH (Rw__Profile, profile, known)
+        count += own_part(call, profile->app) != NULL;
+    RW_EACH_FIELD (Rw__Profile, profile, (Rw__ImportAppsRequest *)call->request, profiles) {
+        refer_to_app(call, &profile->app);
+        if (rw_model_profile(model, profile->app) == NULL && ++count > MOST_IMPORTED_APPS)
+            return rw_fail(error, RW_ERROR_EXHAUSTED, "a user can import up to %d apps",
+                           MOST_IMPORTED_APPS);
+    }
+    return true;
+}
+
+/* For a request that names one job, owner or app at most. */
+static bool confine_reference(RwCall *call, const Rw__Account *account G_GNUC_UNUSED,
+                              GError **error)
+{
+    char **id = rw_string_field(call->request, "id"), **app = rw_string_field(call->request, "app");
+    char **owner = rw_string_field(call->request, "owner");
+    if (app != NULL)
+        refer_to_app(call, app);
+    return (id == NULL || call->is_operator || check_job(call, *id, error)) &&
+           (owner == NULL || check_owner(call, *owner, error));
+}
+
+static const struct {
+    const char *methods; /* between spaces */
+    bool (*confine)(RwCall *call, const Rw__Account *account, GError **error);
+} RULES[] = {
+    {" SubmitJob ", confine_job},
+    {" SubmitBatch ", confine_batch},
+    {" RerunJobs ", confine_rerun},
+    {" PlanJob ", confine_plan},
+    {" ListJobs ", confine_listing},
+    {" ImportApps ", confine_import},
+    {" GetJob WaitJob ReadLog ListJobEvents CancelJob HoldJob ReleaseJob SetPriority ResizeJob "
+     "CancelBatch ListApps ForgetApp Watch GetHistory GetUsage ListNodes GetPower GetStatus "
+     "GetToken ",
+     confine_reference},
+};
+
+bool rw_privacy_confine(RwCall *call, const Rw__Account *account, GError **error)
+{
+    g_autofree char *word = g_strconcat(" ", call->method->name, " ", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(RULES); i++)
+        if (strstr(RULES[i].methods, word) != NULL)
+            return RULES[i].confine(call, account, error);
+    return call->is_operator ||
+           rw_fail(error, RW_ERROR_FORBIDDEN,
+                   "only an operator of the system-wide service may call %s", call->method->name);
+}
+
+static bool is_own_live_job(const RwCall *call, const char *id)
+{
+    const RwJob *job = rw_core_find(rw_engine_core(call->admin->engine), id);
+    return job != NULL && g_str_equal(job->record->owner, call->user);
+}
+
+/* By whichever field says whose it is. The events of a job came through a check of that job. */
+static bool may_see(const RwCall *call, ProtobufCMessage *item)
+{
+    char **owner = rw_string_field(item, "owner"), **app = rw_string_field(item, "app");
+    char **job = rw_string_field(item, "job");
+    if (call->is_operator || item->descriptor == &rw__job_event__descriptor)
+        return true;
+    return owner != NULL ? g_str_equal(*owner, call->user)
+           : app != NULL ? own_part(call, *app) != NULL
+                         : job == NULL || is_own_live_job(call, *job);
+}
+
+static void narrow_list(const RwCall *call, ProtobufCMessage **items, size_t *count)
+{
+    size_t kept = 0;
+    RW_EACH_OF (ProtobufCMessage, item, items, *count) {
+        if (may_see(call, item)) {
+            rw_privacy_narrow(call, item);
+            items[kept++] = item;
+        } else {
+            rw_message_free(item);
+        }
+    }
+    *count = kept;
+}
+
+static void narrow_queue(const RwCall *call, Rw__Changes__Queue *queue)
+{
+    size_t kept = 0;
+    RW_EACH_FIELD (char, id, queue, jobs) {
+        if (call->is_operator || is_own_live_job(call, id))
+            queue->jobs[kept++] = id;
+        else
+            g_free(id);
+    }
+    queue->n_jobs = kept;
+}
+
+static void unqualify(const RwCall *call, char **name)
+{
+    if (name != NULL && own_part(call, *name) != NULL)
+        rw_take_string(name, g_strdup(own_part(call, *name)));
+}
+
+/* It walks the whole reply, so that a list which is added later is covered too. */
+void rw_privacy_narrow(const RwCall *call, void *reply)
+{
+    const ProtobufCMessageDescriptor *type = ((ProtobufCMessage *)reply)->descriptor;
+    if (type == &rw__changes__queue__descriptor)
+        narrow_queue(call, reply);
+    unqualify(call, rw_string_field(reply, "app"));
+    unqualify(call, rw_string_field(reply, "key"));
+    for (const ProtobufCFieldDescriptor *field = type->fields;
+         field < type->fields + type->n_fields; field++) {
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE || rw_field_count(reply, field) == 0)
+            continue;
+        ProtobufCMessage **items = (ProtobufCMessage **)rw_field_value(reply, field, 0);
+        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+            narrow_list(call, items, G_STRUCT_MEMBER_P(reply, field->quantifier_offset));
+        else
+            rw_privacy_narrow(call, *items);
+    }
+}
