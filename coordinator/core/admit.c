@@ -159,7 +159,7 @@ bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error)
         sizes.min = sizes.max = every ?: rw_sizes_ceiling(&sizes, 1);
         request->min_ranks = request->max_ranks = sizes.max;
     }
-    uint32_t largest = rw_sizes_floor(&sizes, rw_fit_most(request, cluster));
+    uint32_t largest = rw_sizes_floor(&sizes, rw_fit_up_to(request, cluster, sizes.max));
     if (largest == 0)
         return never_fits(request, rw_sizes_ceiling(&sizes, 1), cluster, error);
     if (request->preferred_ranks == 0)

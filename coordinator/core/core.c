@@ -10,12 +10,19 @@
 #include "coordinator/core/power/meter.h"
 #include "coordinator/core/power/verdict.h"
 #include "coordinator/core/resize.h"
+#include "coordinator/core/roster.h"
+
+enum {
+    /* In a list, jobs are weighed as far back as this over the number of nodes. */
+    WEIGHED_IN_LIST = 10000
+};
 
 struct RwCore {
     RwCluster *cluster;
     RwModel *model;
     GHashTable *jobs;   /* ID -> RwJob, owned */
     GHashTable *by_key; /* submitter's key -> RwJob */
+    RwRoster *roster;
     RwPolicy *policy;
     RwHolds *holds;
     uint64_t last_serial;
@@ -30,6 +37,7 @@ RwCore *rw_core_new(uint64_t last_serial)
         .model = rw_model_new(),
         .jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)rw_job_free),
         .by_key = g_hash_table_new(g_str_hash, g_str_equal),
+        .roster = rw_roster_new(),
         .last_serial = last_serial,
         .effects = {g_ptr_array_new_with_free_func(rw_message_free), g_ptr_array_new(),
                     g_hash_table_new(NULL, NULL)},
@@ -47,6 +55,7 @@ void rw_core_free(RwCore *core)
     g_hash_table_unref(core->effects.nodes);
     rw_policy_free(core->policy);
     rw_holds_free(core->holds);
+    rw_roster_free(core->roster);
     g_hash_table_unref(core->by_key);
     g_hash_table_unref(core->jobs);
     rw_cluster_free(core->cluster);
@@ -86,6 +95,7 @@ static RwJob *add_job(RwCore *core, Rw__Job *record)
     g_hash_table_insert(core->jobs, record->id, job);
     if (*record->key != '\0')
         g_hash_table_replace(core->by_key, record->key, job);
+    rw_roster_add(core->roster, job);
     rw_holds_add(core->holds, job);
     enter(core, job, MAX(record->submit_time, record->start_time));
     return job;
@@ -94,6 +104,7 @@ static RwJob *add_job(RwCore *core, Rw__Job *record)
 static void remove_job(RwCore *core, RwJob *job)
 {
     rw_holds_remove(core->holds, job);
+    rw_roster_remove(core->roster, job);
     g_hash_table_remove(core->by_key, job->record->key);
     g_hash_table_remove(core->jobs, job->record->id);
 }
@@ -118,20 +129,9 @@ RwJob *rw_core_find_by_key(const RwCore *core, const char *key)
     return g_hash_table_lookup(core->by_key, key);
 }
 
-static int by_serial(gconstpointer a, gconstpointer b)
-{
-    return (*(RwJob *const *)a)->serial < (*(RwJob *const *)b)->serial ? -1 : 1;
-}
-
 GPtrArray *rw_core_list(const RwCore *core)
 {
-    GPtrArray *jobs = g_ptr_array_sized_new(g_hash_table_size(core->jobs));
-    GHashTableIter each;
-    gpointer job;
-    for (g_hash_table_iter_init(&each, core->jobs); g_hash_table_iter_next(&each, NULL, &job);)
-        g_ptr_array_add(jobs, job);
-    g_ptr_array_sort(jobs, by_serial);
-    return jobs;
+    return rw_roster_list(core->roster);
 }
 
 size_t rw_core_count(const RwCore *core)
@@ -179,6 +179,25 @@ Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
         shown->estimated_start_time = job->waiting.start_time;
     }
     return shown;
+}
+
+Rw__Job *rw_core_describe_in_list(const RwCore *core, RwJob *job, double now)
+{
+    if (rw_job_is_in_line(job))
+        rw_policy_locate(core->policy, job, now);
+    if (!rw_job_is_in_line(job) ||
+        (uint64_t)job->waiting.position * core->cluster->nodes->len <= WEIGHED_IN_LIST)
+        return rw_core_describe(core, job, now);
+    Rw__Job *shown = rw_record_publish(job->record);
+    bool stuck = rw_policy_is_stuck(core->policy, job);
+    rw_take_string(&shown->reason, rw_explain_briefly(job, stuck, now));
+    shown->estimated_start_time = stuck ? 0 : job->waiting.start_time;
+    return shown;
+}
+
+bool rw_core_has_foreseen(const RwCore *core, const RwJob *job)
+{
+    return rw_policy_has_foreseen(core->policy, job);
 }
 
 #define EVENT(kind, field, value)                                                                  \

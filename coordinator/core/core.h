@@ -44,12 +44,15 @@ GPtrArray *rw_core_list(const RwCore *core);
 uint64_t rw_core_next_serial(const RwCore *core);
 size_t rw_core_count(const RwCore *core);
 bool rw_core_has_queue(const RwCore *core);
-/* Brings `waiting` up to date in the queued jobs. */
+/* Brings `waiting` up to date in the queued jobs; in a very long queue, only in the foreseen. */
 void rw_core_forecast(const RwCore *core, double now);
+bool rw_core_has_foreseen(const RwCore *core, const RwJob *job);
 /* For a queued job, going by the last forecast. */
 char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now);
 /* The job as a reply. One that waits has its reason, its estimated start and the sizes weighed. */
 Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now);
+/* To weigh a job takes a look at every node, so here one that is far back is only told its turn. */
+Rw__Job *rw_core_describe_in_list(const RwCore *core, RwJob *job, double now);
 
 /* Makes a job, or on error nothing at all. */
 RwJob *rw_core_submit(RwCore *core, const Rw__JobEvent__Submitted *submission, double now,

@@ -11,7 +11,8 @@
 static const double NO_GROWTH_SECONDS = 600;
 
 enum {
-    MOST_ENTRANTS = 256
+    MOST_ENTRANTS = 256,
+    MOST_LOOKS = 1 << 18, /* at a node, to find them */
 };
 
 struct RwElastic {
@@ -108,10 +109,13 @@ static uint32_t most_with(const RwElastic *elastic, const RwJob *job, int64_t co
 static bool lacks_other_room(const RwElastic *elastic, const RwJob *job)
 {
     uint32_t ranks = 0;
-    RW_EACH (RwNode, node, elastic->pass->cluster->nodes)
+    RW_EACH (RwNode, node, elastic->pass->cluster->nodes) {
         if (rw_node_is_open(node))
             ranks += rw_fit_ranks(rw_job_request(job), node, elastic->rooms[node->index]);
-    return ranks < job->rungs[0].ranks;
+        if (ranks >= job->rungs[0].ranks)
+            return false;
+    }
+    return true;
 }
 
 static int64_t allowance_after_entrants(const RwElastic *elastic, const RwOwner *owner)
@@ -178,10 +182,11 @@ static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, i
 /* Returns whether the whole queue got in. */
 static bool admit(RwElastic *elastic, int64_t *cores)
 {
-    g_autoptr(RwTurns) turns = rw_turns_new(elastic->pass->queue, elastic->pass->now);
+    g_autoptr(RwTurns) turns = rw_turns_new_unstuck(elastic->pass->queue, elastic->pass->now);
     RwTurn turn;
-    while (rw_turns_next(turns, &turn))
-        if (elastic->entrants->len >= MOST_ENTRANTS || !admit_turn(elastic, turns, &turn, cores))
+    for (guint looks = 0; rw_turns_next(turns, &turn); looks += elastic->pass->cluster->nodes->len)
+        if (elastic->entrants->len >= MOST_ENTRANTS || looks >= MOST_LOOKS ||
+            !admit_turn(elastic, turns, &turn, cores))
             return false;
     return true;
 }

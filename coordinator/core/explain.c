@@ -142,6 +142,25 @@ static bool rests_on_a_guess(const RwCluster *cluster)
     return false;
 }
 
+static void add_turn(GString *text, const RwWaiting *waiting, double now)
+{
+    if (waiting->position > 1)
+        g_string_append_printf(text, "; %u job%s ahead of it", waiting->position - 1,
+                               rw_plural(waiting->position - 1));
+    if (waiting->start_time > 0)
+        g_string_append_printf(text, "; expected to start in about %s",
+                               rw_duration_text(MAX(waiting->start_time - now, 0)).text);
+}
+
+char *rw_explain_briefly(const RwJob *job, bool stuck, double now)
+{
+    if (job->obstacle != NULL || stuck)
+        return g_strdup(job->obstacle ?: "too few of the nodes that are open suit it");
+    GString *text = g_string_new("waits for its turn");
+    add_turn(text, &job->waiting, now);
+    return g_string_free(text, FALSE);
+}
+
 char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
 {
     const RwWaiting *waiting = &job->waiting;
@@ -157,12 +176,7 @@ char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now)
         rw_shortage_explain(text, job, cluster);
     else
         add_shortage(text, job, cluster);
-    if (waiting->position > 1)
-        g_string_append_printf(text, "; %u job%s ahead of it", waiting->position - 1,
-                               rw_plural(waiting->position - 1));
-    if (waiting->start_time > 0)
-        g_string_append_printf(text, "; expected to start in about %s",
-                               rw_duration_text(MAX(waiting->start_time - now, 0)).text);
+    add_turn(text, waiting, now);
     if (waiting->start_time > 0 && rests_on_a_guess(cluster))
         g_string_append(text, ", a guess, as a running job has no time limit or earlier run");
     return g_string_free(text, FALSE);

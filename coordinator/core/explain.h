@@ -8,3 +8,5 @@ Rw__Decision *rw_explain_decision(const RwJob *job, const RwSizing *sizing,
 
 /* From job->waiting. */
 char *rw_explain_wait(const RwJob *job, const RwCluster *cluster, double now);
+/* The same without a look at the nodes. `stuck` is whether a pass found that none suit it. */
+char *rw_explain_briefly(const RwJob *job, bool stuck, double now);

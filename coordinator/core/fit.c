@@ -15,12 +15,20 @@ RwRoom rw_fit_takes(const Rw__Request *request, const RwNode *node, uint32_t ran
                                  : rw_fit_demand(request, ranks);
 }
 
-uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster)
+uint32_t rw_fit_up_to(const Rw__Request *request, const RwCluster *cluster, uint32_t enough)
 {
     uint64_t ranks = 0;
-    RW_EACH (RwNode, node, cluster->nodes)
+    RW_EACH (RwNode, node, cluster->nodes) {
         ranks += rw_fit_ranks(request, node, node->capacity);
-    return (uint32_t)MIN(ranks, RW_MAX_RANKS);
+        if (ranks >= enough)
+            return enough;
+    }
+    return (uint32_t)ranks;
+}
+
+uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster)
+{
+    return rw_fit_up_to(request, cluster, RW_MAX_RANKS);
 }
 
 bool rw_fit_is_stuck(const RwJob *job, const RwCluster *cluster)

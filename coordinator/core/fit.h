@@ -25,6 +25,15 @@ static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *no
 
 /* How many go into the whole cluster when it is idle, counting nodes that are offline. */
 uint32_t rw_fit_most(const Rw__Request *request, const RwCluster *cluster);
+/* The same, but it stops counting at `enough`. */
+uint32_t rw_fit_up_to(const Rw__Request *request, const RwCluster *cluster, uint32_t enough);
+
+/* The fewest whole cores that the job can use on a node: a rank's or a worker's. May be 0. */
+static inline uint32_t rw_fit_unit(const Rw__Request *request)
+{
+    bool fixed = request->pods != NULL && request->pods->ranks_per_worker > 0;
+    return fixed ? request->pods->cores_per_worker : request->cores_per_rank;
+}
 
 /* Whether no other job's end would let it start, as when it needs a node that is closed. */
 bool rw_fit_is_stuck(const RwJob *job, const RwCluster *cluster);

@@ -5,7 +5,7 @@
 #include "coordinator/core/packing.h"
 
 enum {
-    SIZES_WEIGHED = 12
+    PACKED_JOBS = 1000 /* further back, the jobs of a batch are sized one by one */
 };
 
 typedef struct {
@@ -15,7 +15,8 @@ typedef struct {
     RwSupply shared;
     GHashTable *limited; /* RwOwner -> RwSupply, for owners with a limit on cores */
     RwTurns *turns;
-    uint32_t position;
+    uint64_t number;
+    uint32_t length, position;
     uint64_t first_serial;
     double last_start;
 } Forecast;
@@ -41,26 +42,40 @@ static RwSupply *supply_for(Forecast *forecast, RwOwner *owner)
     return supply;
 }
 
+/* The job's own ladder will do, unless that reaches too far. */
+static size_t list_rungs(const RwJob *job, int64_t cores, RwPace rungs[RW_RUNGS])
+{
+    uint32_t most = (uint32_t)MIN(cores / rw_job_cores(job, 1), job->sizes.max), ladder[RW_RUNGS];
+    if (job->n_rungs > 0 && job->rungs[job->n_rungs - 1].ranks == most) {
+        memcpy(rungs, job->rungs, sizeof job->rungs);
+        return job->n_rungs;
+    }
+    size_t steps = rw_job_ladder(job, most, ladder, RW_RUNGS);
+    for (size_t i = 0; i < steps; i++)
+        rungs[i] = (RwPace){ladder[i], rw_job_seconds(job, ladder[i])};
+    return steps;
+}
+
 /* 0 if the supply holds no size. */
 static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const RwSupply *supply)
 {
-    uint32_t behind = rw_queue_length(forecast->pass->queue) - forecast->position - 1;
+    uint32_t behind = forecast->length - forecast->position - 1;
     RwRivals rivals = {behind, forecast->cores - supply->free};
     RwPrice price =
         rw_demand_price(forecast->pass->demand, job, rivals, forecast->cores, forecast->pass->now);
-    uint32_t ladder[SIZES_WEIGHED], best = 0;
-    size_t steps = rw_job_ladder(job, (uint32_t)(forecast->cores / rw_job_cores(job, 1)), ladder,
-                                 SIZES_WEIGHED);
+    RwPace rungs[RW_RUNGS];
+    size_t steps = list_rungs(job, forecast->cores, rungs);
+    uint32_t best = 0;
     double least = INFINITY;
-    for (size_t i = 0; i < steps; i++) {
-        int64_t cores = rw_job_cores(job, ladder[i]);
+    for (const RwPace *rung = rungs; rung < rungs + steps; rung++) {
+        int64_t cores = rw_job_cores(job, rung->ranks);
         double wait = rw_supply_when(supply, cores) - supply->time;
         if (wait >= least)
             break;
-        double cost = rw_price_cost(&price, cores, wait, rw_job_seconds(job, ladder[i]));
+        double cost = rw_price_cost(&price, cores, wait, rung->seconds);
         if (cost < least) {
             least = cost;
-            best = ladder[i];
+            best = rung->ranks;
         }
     }
     return best;
@@ -68,7 +83,8 @@ static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const Rw
 
 static void play_job(Forecast *forecast, RwJob *job, uint32_t ranks, RwSupply *supply)
 {
-    RwWaiting waiting = {++forecast->position, ranks, .behind = forecast->first_serial};
+    RwWaiting waiting = {++forecast->position, ranks, .behind = forecast->first_serial,
+                         forecast->number};
     if (ranks > 0 && isfinite(job->power.ready_time)) {
         int64_t cores = rw_job_cores(job, ranks);
         double seconds = rw_job_seconds(job, ranks);
@@ -88,35 +104,45 @@ static void play_turn(Forecast *forecast, RwTurn *turn)
 {
     RwSupply *supply = supply_for(forecast, turn->jobs[0]->owner);
     uint32_t ranks[RW_MAX_TURN];
-    if (turn->count > 1)
+    bool packed = turn->count > 1 && forecast->position < PACKED_JOBS;
+    if (packed)
         rw_pack(turn, supply, forecast->pass->cluster, ranks);
-    else
-        ranks[0] = likely_size(forecast, turn->jobs[0], supply);
     for (size_t i = 0; i < turn->count; i++)
-        play_job(forecast, turn->jobs[i], ranks[i], supply);
+        play_job(forecast, turn->jobs[i],
+                 packed ? ranks[i] : likely_size(forecast, turn->jobs[i], supply), supply);
 }
 
-static double play(const RwPass *pass, RwJob *only)
+static double play(const RwPass *pass, RwJob *only, uint64_t number)
 {
     g_autoptr(RwTurns) turns = rw_turns_new(pass->queue, pass->now);
     g_autoptr(GHashTable) limited = g_hash_table_new_full(NULL, NULL, NULL, supply_free);
-    Forecast forecast = {pass,    only, 0, rw_supply_of_cluster(pass->cluster, pass->now),
-                         limited, turns};
+    Forecast forecast = {pass,    only,  0,      rw_supply_of_cluster(pass->cluster, pass->now),
+                         limited, turns, number, rw_queue_length(pass->queue)};
     forecast.cores = rw_supply_cores(&forecast.shared);
     RwTurn turn;
-    while ((only == NULL || only->waiting.position == 0) && rw_turns_next(turns, &turn))
+    while (forecast.position < RW_FORECAST_JOBS && (only == NULL || only->waiting.position == 0) &&
+           rw_turns_next(turns, &turn))
         play_turn(&forecast, &turn);
     rw_supply_clear(&forecast.shared);
     return forecast.last_start;
 }
 
-double rw_forecast_all(const RwPass *pass)
+double rw_forecast_head(const RwPass *pass, uint64_t number)
 {
-    return play(pass, NULL);
+    return play(pass, NULL, number);
 }
 
 void rw_forecast_one(const RwPass *pass, RwJob *job)
 {
     job->waiting = (RwWaiting){0};
-    play(pass, job);
+    play(pass, job, 0);
+    if (job->waiting.position == 0)
+        rw_forecast_roughly(pass->queue, job, rw_cluster_cores(pass->cluster), pass->now);
+}
+
+void rw_forecast_roughly(const RwQueue *queue, RwJob *job, int64_t cores, double now)
+{
+    RwAhead ahead = rw_queue_ahead_of(queue, job);
+    job->waiting = (RwWaiting){(uint32_t)ahead.jobs + 1, rw_job_fewest_ranks(job),
+                               now + ahead.work / (double)MAX(cores, 1)};
 }

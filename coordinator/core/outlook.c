@@ -4,9 +4,17 @@
 
 #include "coordinator/core/fit.h"
 
+/* A node that had free cores when the outlook was made. It cannot gain any during a pass. */
+typedef struct {
+    const RwNode *node;
+    uint32_t cores, cores_for_pods;
+} Vacancy;
+
 struct RwOutlook {
     const RwCluster *cluster;
     double now;
+    Vacancy *vacancies;
+    guint n_vacancies;
 
     const RwJob *reserved_for;
     double reserved_from; /* in seconds from now */
@@ -16,12 +24,17 @@ struct RwOutlook {
 RwOutlook *rw_outlook_new(const RwCluster *cluster, double now)
 {
     RwOutlook *outlook = g_new(RwOutlook, 1);
-    *outlook = (RwOutlook){cluster, now};
+    *outlook = (RwOutlook){cluster, now, g_new(Vacancy, cluster->nodes->len)};
+    RW_EACH (RwNode, node, cluster->nodes)
+        if (rw_node_is_open(node) && node->free.cores > 0)
+            outlook->vacancies[outlook->n_vacancies++] = (Vacancy){
+                node, (uint32_t)node->free.cores, (uint32_t)MAX(rw_pods_free_cores(node), 0)};
     return outlook;
 }
 
 void rw_outlook_free(RwOutlook *outlook)
 {
+    g_free(outlook->vacancies);
     g_free(outlook->spare);
     g_free(outlook);
 }
@@ -85,15 +98,27 @@ static bool meets_reservation(const RwOutlook *outlook, double end)
     return outlook->spare != NULL && end > outlook->reserved_from;
 }
 
-uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
-                         uint32_t *rooms)
+static uint32_t room_on(const RwOutlook *outlook, const Rw__Request *request, const RwNode *node,
+                        bool spare_only)
+{
+    uint32_t spare =
+        spare_only ? rw_fit_ranks(request, node, outlook->spare[node->index]) : UINT32_MAX;
+    return spare > 0 ? MIN(spare, rw_fit_ranks(request, node, free_now(node))) : 0;
+}
+
+/* Stops counting at `enough`. Only workers that share cores need a look at every node. */
+static uint32_t count_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
+                           uint32_t enough, uint32_t *rooms)
 {
     bool spare_only = meets_reservation(outlook, seconds);
-    uint32_t total = 0;
-    RW_EACH (RwNode, node, outlook->cluster->nodes) {
-        uint32_t ranks = rw_fit_ranks(request, node, free_now(node));
-        if (spare_only)
-            ranks = MIN(ranks, rw_fit_ranks(request, node, outlook->spare[node->index]));
+    uint32_t unit = rw_fit_unit(request), total = 0;
+    guint count = unit > 0 ? outlook->n_vacancies : outlook->cluster->nodes->len;
+    for (guint i = 0; i < count && total < enough; i++) {
+        const Vacancy *vacancy = &outlook->vacancies[i];
+        if (unit > 0 && unit > (request->pods != NULL ? vacancy->cores_for_pods : vacancy->cores))
+            continue;
+        const RwNode *node = unit > 0 ? vacancy->node : outlook->cluster->nodes->pdata[i];
+        uint32_t ranks = room_on(outlook, request, node, spare_only);
         if (rooms != NULL)
             rooms[node->index] = ranks;
         total += ranks;
@@ -101,16 +126,32 @@ uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, d
     return total;
 }
 
+uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
+                         uint32_t *rooms)
+{
+    if (rooms != NULL)
+        memset(rooms, 0, outlook->cluster->nodes->len * sizeof *rooms);
+    return count_room(outlook, request, seconds, UINT32_MAX, rooms);
+}
+
+/* A learned curve may be fastest below its largest size. */
+static double shortest_span(const RwJob *job, uint32_t largest)
+{
+    if (job->curve.n_points == 0)
+        return rw_job_seconds_at_most(job, largest);
+    double seconds = rw_job_seconds(job, largest);
+    for (size_t i = 0; i < job->n_rungs && job->rungs[i].ranks < largest; i++)
+        seconds = MIN(seconds, job->rungs[i].seconds);
+    return seconds;
+}
+
 bool rw_outlook_may_start(const RwOutlook *outlook, const RwJob *job)
 {
     const Rw__Request *request = rw_job_request(job);
-    uint32_t largest = rw_sizes_floor(&job->sizes, rw_outlook_room(outlook, request, 0, NULL));
-    if (largest == 0)
-        return false;
-    /* A learned curve may be fastest below its largest size. */
-    return job->curve.n_points > 0 ||
-           rw_outlook_room(outlook, request, rw_job_seconds_at_most(job, largest), NULL) >=
-               job->sizes.min;
+    const RwSizes *sizes = &job->sizes;
+    uint32_t largest = rw_sizes_floor(sizes, count_room(outlook, request, 0, sizes->max, NULL));
+    return largest > 0 && count_room(outlook, request, shortest_span(job, largest), sizes->min,
+                                     NULL) >= sizes->min;
 }
 
 static void set_waits_for_holders(const RwOutlook *outlook, const Rw__Request *request,
@@ -118,7 +159,7 @@ static void set_waits_for_holders(const RwOutlook *outlook, const Rw__Request *r
 {
     const GPtrArray *holders = outlook->cluster->holders;
     g_autofree RwRoom *rooms = NULL;
-    int64_t fit = rw_outlook_room(outlook, request, 0, NULL);
+    int64_t fit = count_room(outlook, request, 0, count > 0 ? options[count - 1].ranks : 0, NULL);
     double wait = 0;
     guint next = 0;
     for (size_t i = 0; i < count; i++) {
@@ -132,11 +173,12 @@ static void set_waits_for_holders(const RwOutlook *outlook, const Rw__Request *r
     }
 }
 
-static uint32_t spare_ranks(const RwOutlook *outlook, const Rw__Request *request)
+static uint32_t spare_ranks(const RwOutlook *outlook, const Rw__Request *request, uint32_t enough)
 {
+    const GPtrArray *nodes = outlook->cluster->nodes;
     uint32_t total = 0;
-    RW_EACH (RwNode, node, outlook->cluster->nodes)
-        total += rw_fit_ranks(request, node, outlook->spare[node->index]);
+    for (guint i = 0; i < nodes->len && total < enough; i++)
+        total += rw_fit_ranks(request, nodes->pdata[i], outlook->spare[i]);
     return total;
 }
 
@@ -149,8 +191,8 @@ void rw_outlook_set_waits(const RwOutlook *outlook, const RwJob *job, Rw__Decisi
         return;
 
     /* An option that would delay the reservation is weighed again once that has started. */
-    uint32_t beside_now = rw_outlook_room(outlook, request, INFINITY, NULL);
-    uint32_t beside_later = spare_ranks(outlook, request);
+    uint32_t beside_now = count_room(outlook, request, INFINITY, job->sizes.max, NULL);
+    uint32_t beside_later = spare_ranks(outlook, request, job->sizes.max);
     for (Rw__Decision__Option *option = options; option < options + count; option++)
         if (option->ranks > (option->wait_seconds > 0 ? beside_later : beside_now) &&
             meets_reservation(outlook, option->wait_seconds + rw_outlook_span(job, option)))
@@ -173,8 +215,9 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
     RW_EACH (RwNode, node, nodes)
         rooms[node->index] = rw_fit_ranks(request, node, spare[node->index]);
     rw_fit_fewest(rooms, nodes->len, option->ranks, taken);
-    for (guint i = 0; i < nodes->len; i++)
-        rw_room_add(&spare[i], rw_fit_takes(request, nodes->pdata[i], taken[i]), -1);
+    RW_EACH (RwNode, node, nodes)
+        if (taken[node->index] > 0 || node->seated == request)
+            rw_room_add(&spare[node->index], rw_fit_takes(request, node, taken[node->index]), -1);
 
     outlook->spare = spare;
     outlook->reserved_for = job;

@@ -1,5 +1,5 @@
 /* When room will come free, if running jobs end as predicted; and the one reservation, which later
- * jobs may pass only if they do not delay it. Lives for one pass, and costs nothing until asked. */
+ * jobs may pass only if they do not delay it. Lives for one pass. */
 #pragma once
 #include "coordinator/core/cluster.h"
 

@@ -151,7 +151,8 @@ void rw_pack(RwTurn *turn, const RwSupply *supply, const RwCluster *cluster, uin
     int64_t cores = rw_supply_cores(supply);
     for (size_t i = 0; i < turn->count; i++) {
         const Rw__Request *request = rw_job_request(turn->jobs[i]);
-        int64_t most = MIN(rw_fit_most(request, cluster), cores / request->cores_per_rank);
+        int64_t most = MIN(rw_fit_up_to(request, cluster, turn->jobs[i]->sizes.max),
+                           cores / request->cores_per_rank);
         list_sizes(&members[i], turn->jobs[i], (uint32_t)MAX(most, 0));
         if (members[i].n_sizes > 0)
             packing.members[packing.count++] = &members[i];

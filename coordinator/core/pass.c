@@ -11,8 +11,11 @@
 enum {
     MOST_PASSED_OVER = 256, /* jobs left waiting, after which a pass stops */
     MOST_YIELDS = 8,
-    /* In nodes visited and ranks placed. Only a cluster of hundreds of nodes ever gets there. */
+    /* Among more, placement finds a job good neighbours without a change of order. */
+    MOST_NODES_FOR_YIELDS = 256,
+    /* Roughly, in nodes weighed for a start. It takes hundreds of nodes or starts to get there. */
     MOST_EFFORT = 50000,
+    EFFORT_OF_A_JOB = 16,
 };
 
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
     int64_t cores, free_cores;
     uint32_t passed_over;
     uint64_t effort;
+    bool progressed;          /* the next pass would get further */
     const RwActions *actions; /* NULL in a preview */
     RwElastic *elastic;
     RwHeadroom *headroom;
@@ -42,7 +46,8 @@ static Walk walk_begin(const RwPass *pass, const RwActions *actions)
 {
     return (Walk){pass,
                   rw_outlook_new(pass->cluster, pass->now),
-                  rw_turns_new(pass->queue, pass->now),
+                  actions != NULL ? rw_turns_new_unstuck(pass->queue, pass->now)
+                                  : rw_turns_new(pass->queue, pass->now),
                   rw_cluster_cores(pass->cluster),
                   rw_cluster_free_cores(pass->cluster),
                   .actions = actions,
@@ -53,6 +58,12 @@ static Walk walk_begin(const RwPass *pass, const RwActions *actions)
 static bool has_reservation(const Walk *walk)
 {
     return rw_outlook_reserved_for(walk->outlook) != NULL;
+}
+
+/* `part` is of the effort of a start. */
+static void spend(Walk *walk, double part)
+{
+    walk->effort += (uint64_t)(part * (walk->pass->cluster->nodes->len + EFFORT_OF_A_JOB));
 }
 
 static RwPrice price_for(const Walk *walk, const RwJob *job)
@@ -121,7 +132,9 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
     rw_auto Rw__Allocation *allocation = place(walk, job, choice);
     rw_auto Rw__Decision *decision =
         rw_explain_decision(job, sizing, allocation, walk->pass->cluster);
-    walk->effort += walk->pass->cluster->nodes->len + choice->ranks * (allocation->score != NULL);
+    spend(walk, 1);
+    walk->effort += allocation->score != NULL ? 4 * choice->ranks : 0;
+    walk->progressed = true;
     job->trial = sizing->chosen_by == RW_CHOSEN_AS_TRIAL;
     rw_turns_forget(walk->turns, job);
     walk->actions->start(job, allocation, decision, walk->actions->data);
@@ -134,8 +147,14 @@ static void start_job(Walk *walk, RwJob *job, const RwSizing *sizing)
 /* Workers that share cores may fit where none is free. */
 static bool lacks_cores(const Walk *walk, const RwJob *job)
 {
-    return rw_job_request(job)->pods == NULL &&
-           walk->free_cores < rw_job_cores(job, job->sizes.min);
+    const Rw__Request *request = rw_job_request(job);
+    uint32_t each = request->pods != NULL ? MAX(request->pods->ranks_per_worker, 1) : 1;
+    return walk->free_cores < (int64_t)(job->sizes.min / each) * rw_fit_unit(request);
+}
+
+static bool may_start(const Walk *walk, const RwJob *job)
+{
+    return !lacks_cores(walk, job) && rw_outlook_may_start(walk->outlook, job);
 }
 
 static void reserve(Walk *walk, const RwJob *job, const RwSizing *sizing)
@@ -148,9 +167,10 @@ static void reserve(Walk *walk, const RwJob *job, const RwSizing *sizing)
 static bool consider(Walk *walk, RwJob *job, uint32_t planned, bool may_reserve)
 {
     RwSizing sizing;
-    if ((!may_reserve && lacks_cores(walk, job)) ||
-        !rw_pods_seat_launcher(job, walk->pass->cluster) ||
-        (!may_reserve && !rw_outlook_may_start(walk->outlook, job)) ||
+    if (job->obstacle != NULL || (!may_reserve && !may_start(walk, job)))
+        return false;
+    spend(walk, 0.25);
+    if (!rw_pods_seat_launcher(job, walk->pass->cluster) ||
         !weigh(walk, job, rw_owner_allowance(job->owner), planned, &sizing))
         return false;
     if (rw_sizing_choice(&sizing)->wait_seconds == 0) {
@@ -184,7 +204,8 @@ static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at
 {
     RwJob *job = turn->jobs[at];
     RwJob *jobs[RW_NEIGHBOUR_CHOICE];
-    if (rw_cluster_is_pool(walk->pass->cluster) || job->ticket.promotions > 0)
+    if (rw_cluster_is_pool(walk->pass->cluster) || job->ticket.promotions > 0 ||
+        walk->pass->cluster->nodes->len > MOST_NODES_FOR_YIELDS)
         return;
     for (; job->yielded < MOST_YIELDS && !lacks_cores(walk, job); job->yielded++) {
         size_t count = list_stand_ins(walk, turn, at, ranks, jobs);
@@ -192,6 +213,12 @@ static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at
         if (best == 0 || !consider(walk, jobs[best], ranks[at], false))
             return;
     }
+}
+
+static bool has_like_workers(const Rw__Request *a, const Rw__Request *b)
+{
+    return g_str_equal(a->pods->worker->rules, b->pods->worker->rules) &&
+           a->cores_per_rank == b->cores_per_rank && a->memory_per_rank == b->memory_per_rank;
 }
 
 /* Pods may be tied to some of the nodes. */
@@ -202,13 +229,15 @@ static int64_t cores_within_reach(const Walk *walk, const RwTurn *turn)
         const Rw__Request *request = rw_job_request(turn->jobs[i]);
         if (request->pods == NULL)
             return walk->cores;
+        if (i > 0 && has_like_workers(request, rw_job_request(turn->jobs[i - 1])))
+            continue;
         most = MAX(most, rw_job_cores(turn->jobs[i], rw_fit_most(request, walk->pass->cluster)));
     }
     return most;
 }
 
 /* A batch is planned for all cores that it can reach, unless other owners wait too. */
-static void plan_batch(const Walk *walk, RwTurn *turn, uint32_t *ranks)
+static void plan_batch(Walk *walk, RwTurn *turn, uint32_t *ranks)
 {
     const RwPass *pass = walk->pass;
     const RwOwner *owner = turn->jobs[0]->owner;
@@ -219,6 +248,7 @@ static void plan_batch(const Walk *walk, RwTurn *turn, uint32_t *ranks)
                                   ? rw_supply_of_owner(pass->cluster, owner, cores, pass->now)
                                   : rw_supply_of_cluster(pass->cluster, pass->now);
     rw_pack(turn, &supply, pass->cluster, ranks);
+    spend(walk, 0.25);
 }
 
 static bool has_running_sibling(const RwJob *job, const RwCluster *cluster)
@@ -235,7 +265,7 @@ static bool needs_plan(const Walk *walk, const RwTurn *turn)
         return false;
     bool may_matter = !has_reservation(walk);
     for (size_t i = 0; i < turn->count; i++)
-        may_matter = may_matter || !lacks_cores(walk, turn->jobs[i]);
+        may_matter = may_matter || may_start(walk, turn->jobs[i]);
     return may_matter &&
            (turn->count > 1 || has_running_sibling(turn->jobs[0], walk->pass->cluster));
 }
@@ -254,12 +284,27 @@ static bool awaits_shrink(const Walk *walk, const RwJob *job, uint32_t planned)
            walk->free_cores < rw_job_cores(job, MAX(job->share, planned));
 }
 
-static void pass_over(Walk *walk, const RwJob *job)
+static void note_stuck(Walk *walk, RwJob *job)
+{
+    rw_queue_note_stuck(walk->pass->queue, job);
+    spend(walk, job->obstacle != NULL ? 0.01 : 0.25);
+    walk->progressed = true;
+}
+
+static void pass_over(Walk *walk, RwJob *job)
 {
     const RwJob *first = rw_outlook_reserved_for(walk->outlook);
-    walk->passed_over += !rw_fit_is_stuck(job, walk->pass->cluster);
+    if (rw_fit_is_stuck(job, walk->pass->cluster))
+        note_stuck(walk, job);
+    else
+        walk->passed_over++;
     walk->halted =
         first != NULL && first != job && rw_elastic_make_way(walk->elastic, job, walk->outlook);
+}
+
+static bool is_over(const Walk *walk)
+{
+    return walk->halted || walk->effort >= MOST_EFFORT;
 }
 
 static void take_turn(Walk *walk, RwTurn *turn)
@@ -267,7 +312,7 @@ static void take_turn(Walk *walk, RwTurn *turn)
     uint32_t ranks[RW_MAX_TURN] = {0};
     if (needs_plan(walk, turn))
         plan_batch(walk, turn, ranks);
-    for (size_t i = 0; i < turn->count && !walk->halted; i++) {
+    for (size_t i = 0; i < turn->count && !is_over(walk); i++) {
         if (!rw_job_is_in_line(turn->jobs[i]))
             continue;
         if (is_at_limit(turn->jobs[i])) {
@@ -287,12 +332,12 @@ bool rw_pass_run(const RwPass *pass, const RwActions *actions)
 {
     g_auto(Walk) walk = walk_begin(pass, actions);
     RwTurn turn;
-    while (!walk.halted && walk.passed_over < MOST_PASSED_OVER && walk.effort < MOST_EFFORT &&
+    while (!is_over(&walk) && walk.passed_over < MOST_PASSED_OVER &&
            rw_turns_next(walk.turns, &turn) &&
            (walk.free_cores + rw_elastic_slack(walk.elastic) > 0 ||
             rw_job_request(turn.jobs[0])->pods != NULL))
         take_turn(&walk, &turn);
-    if (walk.effort >= MOST_EFFORT)
+    if (walk.effort >= MOST_EFFORT && walk.progressed)
         return true;
     if (!rw_headroom_is_awaited(walk.headroom))
         rw_elastic_grow(walk.elastic, walk.outlook);
@@ -334,7 +379,7 @@ bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Alloc
         reserve_for_the_first(&walk, waiting->behind);
     if (!rw_pods_seat_launcher(job, pass->cluster) ||
         !weigh(&walk, job, allowance, planned, sizing)) {
-        *waiting = (RwWaiting){waiting->position};
+        *waiting = (RwWaiting){waiting->position, .forecast = waiting->forecast};
         return false;
     }
 

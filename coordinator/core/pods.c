@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/options.h"
+#include "coordinator/core/fit.h"
 
 uint32_t rw_pods_welcome(const Rw__Pods__Kind *kind, const RwNode *node)
 {
@@ -13,6 +14,14 @@ int64_t rw_pods_left(const RwNode *node, const RwRoom *room, const char *name)
 {
     int offer = rw_node_find_offer(node, name);
     return offer >= 0 ? node->offers[offer].amount + room->named[offer] : 0;
+}
+
+int64_t rw_pods_free_cores(const RwNode *node)
+{
+    if (node->free.cores == 0 || rw_node_find_offer(node, "cpu") < 0)
+        return node->free.cores;
+    int64_t threads = rw_pods_left(node, &node->free, "cpu") / 1000;
+    return MIN(node->free.cores, threads / MAX(node->threads_per_core, 1));
 }
 
 static double per_rank(const Rw__Resource *resource, const Rw__Request *request, const RwNode *node)
@@ -105,6 +114,8 @@ static bool pays_for_cores(const Rw__Pods *pods, const RwNode *node)
 static uint32_t fit_workers(const Rw__Request *request, const RwNode *node, const RwRoom *room)
 {
     const Rw__Pods *pods = request->pods;
+    if (room->cores < rw_fit_unit(request))
+        return 0;
     int64_t workers = count_pods(pods->worker, node, room), each = pods->ranks_per_worker;
     if (workers == 0 || !pays_for_cores(pods, node))
         return 0;
@@ -146,7 +157,8 @@ bool rw_pods_seat_launcher(const RwJob *job, const RwCluster *cluster)
     uint32_t least = UINT32_MAX;
     RW_EACH (RwNode, node, cluster->nodes) {
         node->seated = NULL;
-        if (launcher == NULL || count_pods(launcher, node, &node->free) == 0)
+        if (launcher == NULL || (least == 0 && node->free.cores >= best->free.cores) ||
+            count_pods(launcher, node, &node->free) == 0)
             continue;
         uint32_t cost = cost_of_seat(request, node);
         if (best == NULL || cost < least ||
@@ -172,9 +184,7 @@ static bool could_seat_launcher(const Rw__Request *request, const RwCluster *clu
 uint32_t rw_pods_lacking(const RwJob *job, const RwCluster *cluster)
 {
     uint32_t lacking = rw_sizes_ceiling(&job->sizes, 1);
-    RW_EACH (RwNode, node, cluster->nodes)
-        lacking -= MIN(lacking, rw_pods_fit(rw_job_request(job), node, node->capacity));
-    return lacking;
+    return lacking - rw_fit_up_to(rw_job_request(job), cluster, lacking);
 }
 
 bool rw_pods_are_stuck(const RwJob *job, const RwCluster *cluster)

@@ -21,6 +21,13 @@ enum {
     JOBS_PER_SECOND = 2000,
 };
 
+/* Of the nodes, as they were at the last pass or forecast. */
+typedef struct {
+    guint nodes;
+    int64_t cores, open_cores;
+    double memory_per_core; /* the least of any node */
+} Census;
+
 struct RwPolicy {
     RwCluster *cluster;
     const RwModel *model;
@@ -28,13 +35,16 @@ struct RwPolicy {
     RwQueue *queue;
     GPtrArray *resizable; /* of RwJob: those of the holders that are */
     RwDemand demand;
+    bool unfinished; /* the last pass */
 
     GQueue rotation; /* the jobs that have entered; the head is the next to be checked */
     guint unchecked;
     uint64_t model_version;
     guint nodes; /* after a restart, jobs come back before any node does */
+    Census census;
 
     struct {
+        uint64_t number;
         uint64_t changes; /* since it was made */
         double time, last_start;
     } forecast;
@@ -43,7 +53,9 @@ struct RwPolicy {
 RwPolicy *rw_policy_new(RwCluster *cluster, const RwModel *model)
 {
     RwPolicy *policy = g_new(RwPolicy, 1);
-    *policy = (RwPolicy){cluster, model, rw_owners_new(), rw_queue_new(), g_ptr_array_new()};
+    *policy = (RwPolicy){cluster,           model,
+                         rw_owners_new(),   rw_queue_new(),
+                         g_ptr_array_new(), .census.memory_per_core = INFINITY};
     return policy;
 }
 
@@ -78,25 +90,33 @@ bool rw_policy_check_limit(RwPolicy *policy, const char *owner, const Rw__Reques
                                      cores, owner, limit);
 }
 
-/* What a rank can count on wherever it goes: what it asked for, or its cores' part of a node. */
-static double memory_for_a_rank(const Rw__Request *request, const RwCluster *cluster)
+static void take_census(RwPolicy *policy)
 {
-    if (request->memory_per_rank > 0)
-        return (double)request->memory_per_rank;
-    double least = INFINITY;
-    RW_EACH (RwNode, node, cluster->nodes)
+    Census census = {policy->cluster->nodes->len, .memory_per_core = INFINITY};
+    RW_EACH (RwNode, node, policy->cluster->nodes) {
+        census.cores += node->capacity.cores;
+        census.open_cores += rw_node_is_open(node) ? node->capacity.cores : 0;
         if (node->capacity.cores > 0)
-            least = MIN(least, (double)node->capacity.memory / (double)node->capacity.cores);
-    return least * request->cores_per_rank;
+            census.memory_per_core = MIN(census.memory_per_core, (double)node->capacity.memory /
+                                                                     (double)node->capacity.cores);
+    }
+    policy->census = census;
+}
+
+/* What a rank can count on wherever it goes: what it asked for, or its cores' part of a node. */
+static double memory_for_a_rank(const RwPolicy *policy, const Rw__Request *request)
+{
+    return request->memory_per_rank > 0 ? (double)request->memory_per_rank
+                                        : policy->census.memory_per_core * request->cores_per_rank;
 }
 
 /* Memory only keeps us from shrinking a job: the preferred size is the user's own choice. */
-static uint32_t fewest_by_memory(const RwJob *job, const RwCluster *cluster)
+static uint32_t fewest_by_memory(const RwPolicy *policy, const RwJob *job)
 {
     const Rw__Request *request = rw_job_request(job);
     if (job->curve.memory_divided == 0)
         return 0;
-    double room = memory_for_a_rank(request, cluster) - job->curve.memory_fixed;
+    double room = memory_for_a_rank(policy, request) - job->curve.memory_fixed;
     double ranks = room > 0 ? ceil(job->curve.memory_divided / room) : INFINITY;
     return (uint32_t)MIN(ranks, request->preferred_ranks);
 }
@@ -105,7 +125,7 @@ static void predict(const RwPolicy *policy, RwJob *job)
 {
     job->curve = rw_model_predict(policy->model, rw_job_request(job));
     job->model_version = rw_model_version(policy->model, rw_job_request(job)->app);
-    job->fewest_by_memory = fewest_by_memory(job, policy->cluster);
+    job->fewest_by_memory = fewest_by_memory(policy, job);
     rw_job_reckon(job);
 }
 
@@ -113,12 +133,14 @@ static bool is_stale(const RwPolicy *policy, const RwJob *job)
 {
     uint64_t version = rw_model_version(policy->model, rw_job_request(job)->app);
     return version - job->model_version > job->curve.runs / RUNS_PER_NEW_RUN ||
-           job->fewest_by_memory != fewest_by_memory(job, policy->cluster);
+           job->fewest_by_memory != fewest_by_memory(policy, job);
 }
 
 RwJob *rw_policy_new_job(RwPolicy *policy, Rw__Job *record)
 {
     RwJob *job = rw_job_new(record);
+    if (policy->census.nodes != policy->cluster->nodes->len)
+        take_census(policy);
     job->owner = rw_owners_get(policy->owners, record->owner);
     predict(policy, job);
     return job;
@@ -220,6 +242,7 @@ static RwPass pass_at(RwPolicy *policy, double now)
 static RwPass catch_up(RwPolicy *policy, double now)
 {
     const GPtrArray *holders = policy->cluster->holders;
+    take_census(policy);
     refresh_curves(policy, now);
     rw_queue_age(policy->queue, now);
     while (holders->len > 0 && ((RwJob *)holders->pdata[0])->expected_end <= now)
@@ -232,7 +255,9 @@ bool rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions)
     if (rw_queue_length(policy->queue) == 0 && policy->resizable->len == 0)
         return false;
     RwPass pass = catch_up(policy, now);
-    return rw_pass_run(&pass, actions);
+    if (!policy->unfinished)
+        rw_queue_review_stuck(policy->queue, policy->census.open_cores, now);
+    return policy->unfinished = rw_pass_run(&pass, actions);
 }
 
 double rw_policy_next_chance(const RwPolicy *policy, double now)
@@ -242,22 +267,39 @@ double rw_policy_next_chance(const RwPolicy *policy, double now)
 
 void rw_policy_forecast(RwPolicy *policy, double now)
 {
-    uint32_t length = rw_queue_length(policy->queue);
+    uint32_t length = MIN(rw_queue_length(policy->queue), RW_FORECAST_JOBS);
     if (policy->forecast.changes <= length / JOBS_PER_CHANGE &&
         now - policy->forecast.time <= (double)length / JOBS_PER_SECOND)
         return;
     RwPass pass = catch_up(policy, now);
-    policy->forecast.last_start = rw_forecast_all(&pass);
+    policy->forecast.last_start = rw_forecast_head(&pass, ++policy->forecast.number);
     policy->forecast.time = now;
     policy->forecast.changes = 0;
 }
 
+bool rw_policy_has_foreseen(const RwPolicy *policy, const RwJob *job)
+{
+    return job->waiting.position > 0 && job->waiting.forecast == policy->forecast.number;
+}
+
+void rw_policy_locate(RwPolicy *policy, RwJob *job, double now)
+{
+    uint32_t length = rw_queue_length(policy->queue);
+    rw_policy_forecast(policy, now);
+    if (length > RW_FORECAST_JOBS && !rw_policy_has_foreseen(policy, job))
+        rw_forecast_roughly(policy->queue, job, policy->census.cores, now);
+    else if (job->waiting.position == 0)
+        job->waiting = (RwWaiting){length, .start_time = policy->forecast.last_start};
+}
+
+bool rw_policy_is_stuck(const RwPolicy *policy, const RwJob *job)
+{
+    return rw_queue_is_stuck(policy->queue, job);
+}
+
 Rw__Decision *rw_policy_foresee(RwPolicy *policy, RwJob *job, double now)
 {
-    rw_policy_forecast(policy, now);
-    if (job->waiting.position == 0)
-        job->waiting =
-            (RwWaiting){rw_queue_length(policy->queue), .start_time = policy->forecast.last_start};
+    rw_policy_locate(policy, job, now);
     RwSizing sizing;
     RwPass pass = pass_at(policy, now);
     if (!rw_pass_preview(&pass, job, &sizing, NULL))

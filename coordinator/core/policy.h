@@ -27,9 +27,15 @@ void rw_policy_leave(RwPolicy *policy, RwJob *job, double now);
 bool rw_policy_schedule(RwPolicy *policy, double now, const RwActions *actions);
 double rw_policy_next_chance(const RwPolicy *policy, double now);
 
-/* Sets `waiting` in the queued jobs. In a long queue it may lag behind the latest few changes. */
+/* Sets `waiting` in the jobs at the head of the queue. In a long one it may lag behind the latest
+ * few changes. */
 void rw_policy_forecast(RwPolicy *policy, double now);
-/* Sets `waiting` in one queued job, and returns the sizes weighed for it; NULL if none fits. */
+bool rw_policy_has_foreseen(const RwPolicy *policy, const RwJob *job);
+/* Sets `waiting` in one job in line, wherever it stands. */
+void rw_policy_locate(RwPolicy *policy, RwJob *job, double now);
+/* Whether a pass has lately found that no nodes suit it. */
+bool rw_policy_is_stuck(const RwPolicy *policy, const RwJob *job);
+/* Locates a job in line, and returns the sizes weighed for it; NULL if none fits. */
 Rw__Decision *rw_policy_foresee(RwPolicy *policy, RwJob *job, double now);
 /* What would become of a job that has not entered. */
 Rw__Plan *rw_policy_plan(RwPolicy *policy, RwJob *job, double now, GError **error);

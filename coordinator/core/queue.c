@@ -19,6 +19,12 @@ enum {
     PRIORITY_BETWEEN_OWNERS = 3
 };
 
+enum {
+    FEW_STUCK = 256,
+    STUCK_REVIEWED_PER_SECOND = 1000,
+    WORK_SAMPLES = 8,
+};
+
 /* The queued jobs of one owner that share a batch name. */
 struct RwBatch {
     char *key;
@@ -35,6 +41,13 @@ struct RwQueue {
     GSequence *by_promotion;
     const RwJob *promised;
     int64_t cores;
+
+    struct {
+        uint64_t number;
+        uint32_t stuck;
+        int64_t open_cores;
+        double start;
+    } sweep;
 };
 
 static void batch_free(gpointer data)
@@ -48,7 +61,7 @@ RwQueue *rw_queue_new(void)
     RwQueue *queue = g_new(RwQueue, 1);
     *queue = (RwQueue){g_ptr_array_new(),
                        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, batch_free),
-                       g_sequence_new(NULL)};
+                       g_sequence_new(NULL), .sweep.number = 1};
     return queue;
 }
 
@@ -143,6 +156,7 @@ void rw_queue_add(RwQueue *queue, RwJob *job, double now)
     ticket->in_line = g_sequence_insert_sorted(line, job, by_turn, NULL);
     ticket->by_promotion = g_sequence_insert_sorted(queue->by_promotion, job, by_promotion, NULL);
     queue->cores += ticket->cores;
+    job->owner->queued_work += ticket->work;
 }
 
 void rw_queue_remove(RwQueue *queue, RwJob *job)
@@ -157,6 +171,7 @@ void rw_queue_remove(RwQueue *queue, RwJob *job)
     if (ticket->batch != NULL)
         leave_batch(queue, ticket);
     queue->cores -= ticket->cores;
+    job->owner->queued_work -= ticket->work;
     *ticket = (RwTicket){0};
     if (queue->promised == job)
         queue->promised = NULL;
@@ -186,6 +201,54 @@ void rw_queue_age(RwQueue *queue, double now)
         g_sequence_sort_changed(job->ticket.in_line, by_turn, NULL);
         g_sequence_sort_changed(job->ticket.by_promotion, by_promotion, NULL);
     }
+}
+
+void rw_queue_note_stuck(RwQueue *queue, RwJob *job)
+{
+    job->ticket.stuck_in = queue->sweep.number;
+    queue->sweep.stuck++;
+}
+
+bool rw_queue_is_stuck(const RwQueue *queue, const RwJob *job)
+{
+    return job->ticket.stuck_in == queue->sweep.number;
+}
+
+void rw_queue_review_stuck(RwQueue *queue, int64_t open_cores, double now)
+{
+    if (queue->sweep.stuck <= FEW_STUCK || open_cores > queue->sweep.open_cores ||
+        fabs(now - queue->sweep.start) * STUCK_REVIEWED_PER_SECOND > queue->sweep.stuck) {
+        queue->sweep.number++;
+        queue->sweep.stuck = 0;
+        queue->sweep.start = now;
+    }
+    queue->sweep.open_cores = open_cores;
+}
+
+static double work_of_first(GSequence *line, int count)
+{
+    double work = 0;
+    for (int i = 0; i < WORK_SAMPLES; i++) {
+        int place = (int)((i + 0.5) * count / WORK_SAMPLES);
+        work += ((RwJob *)g_sequence_get(g_sequence_get_iter_at_pos(line, place)))->ticket.work;
+    }
+    return work * count / WORK_SAMPLES;
+}
+
+/* A line has its least work first, so a part of its work is more than that part of its jobs. */
+RwAhead rw_queue_ahead_of(const RwQueue *queue, const RwJob *job)
+{
+    int place = g_sequence_iter_get_position(job->ticket.in_line);
+    RwAhead ahead = {place, work_of_first(job->owner->line, place)};
+    double per_share = (ahead.work + job->ticket.work) / job->owner->share;
+    RW_EACH (RwOwner, other, queue->owners) {
+        if (other == job->owner || other->queued_work <= 0)
+            continue;
+        double work = MIN(per_share * other->share, other->queued_work);
+        ahead.work += work;
+        ahead.jobs += g_sequence_get_length(other->line) * sqrt(work / other->queued_work);
+    }
+    return ahead;
 }
 
 uint32_t rw_queue_length(const RwQueue *queue)
@@ -218,6 +281,7 @@ struct RwTurns {
     double now;
     double usage_weight;
     const RwJob *promised;
+    uint64_t sweep; /* whose stuck jobs are left out; UINT64_MAX for none */
     Cursor *last;
     size_t count;
     Cursor cursors[];
@@ -247,9 +311,12 @@ static void update_claim(const RwTurns *turns, Cursor *cursor)
         cursor->claim = -1;
 }
 
-static RwJob *job_at(GSequenceIter *place)
+static RwJob *job_from(const RwTurns *turns, GSequenceIter *place)
 {
-    return g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
+    for (; !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place))
+        if (((RwJob *)g_sequence_get(place))->ticket.stuck_in != turns->sweep)
+            return g_sequence_get(place);
+    return NULL;
 }
 
 static double crowding_of(double length)
@@ -257,15 +324,16 @@ static double crowding_of(double length)
     return CLAMP(sqrt(length), 1, MOST_CROWDING);
 }
 
-RwTurns *rw_turns_new(const RwQueue *queue, double now)
+static RwTurns *turns_new(const RwQueue *queue, uint64_t sweep, double now)
 {
     RwTurns *turns = g_malloc0(sizeof(RwTurns) + queue->owners->len * sizeof(Cursor));
     int longest = 0;
     turns->now = now;
+    turns->sweep = sweep;
     turns->promised = queue->promised;
     RW_EACH (RwOwner, owner, queue->owners) {
         Cursor *cursor = &turns->cursors[turns->count++];
-        cursor->next = job_at(g_sequence_get_begin_iter(owner->line));
+        cursor->next = job_from(turns, g_sequence_get_begin_iter(owner->line));
         cursor->usage = rw_owner_usage(owner, now);
         cursor->crowding = crowding_of(g_sequence_get_length(owner->line));
         longest = MAX(longest, g_sequence_get_length(owner->line));
@@ -274,6 +342,16 @@ RwTurns *rw_turns_new(const RwQueue *queue, double now)
     for (size_t i = 0; i < turns->count; i++)
         update_claim(turns, &turns->cursors[i]);
     return turns;
+}
+
+RwTurns *rw_turns_new(const RwQueue *queue, double now)
+{
+    return turns_new(queue, UINT64_MAX, now);
+}
+
+RwTurns *rw_turns_new_unstuck(const RwQueue *queue, double now)
+{
+    return turns_new(queue, queue->sweep.number, now);
 }
 
 void rw_turns_free(RwTurns *turns)
@@ -295,9 +373,9 @@ static Cursor *strongest(RwTurns *turns)
     return best;
 }
 
-static RwJob *job_after(const RwJob *job)
+static RwJob *job_after(const RwTurns *turns, const RwJob *job)
 {
-    return job_at(g_sequence_iter_next(job->ticket.in_line));
+    return job_from(turns, g_sequence_iter_next(job->ticket.in_line));
 }
 
 static bool joins(const RwTurn *turn, const RwJob *job)
@@ -318,7 +396,7 @@ bool rw_turns_next(RwTurns *turns, RwTurn *turn)
     do {
         turn->jobs[turn->count++] = cursor->next;
         turn->other_work -= cursor->next->ticket.work;
-        cursor->next = job_after(cursor->next);
+        cursor->next = job_after(turns, cursor->next);
     } while (turn->jobs[0] != turns->promised && joins(turn, cursor->next));
     update_claim(turns, cursor);
     return true;
@@ -330,7 +408,7 @@ size_t rw_turns_peek(const RwTurns *turns, const RwJob *job, RwJob **jobs, size_
     for (RwJob *next = turns->last->next;
          count < most && next != NULL && next->ticket.batch == NULL &&
          level_of(next) == level_of(job);
-         next = job_after(next))
+         next = job_after(turns, next))
         jobs[count++] = next;
     return count;
 }
@@ -338,7 +416,7 @@ size_t rw_turns_peek(const RwTurns *turns, const RwJob *job, RwJob **jobs, size_
 void rw_turns_forget(RwTurns *turns, const RwJob *job)
 {
     if (turns->last->next == job)
-        turns->last->next = job_after(job);
+        turns->last->next = job_after(turns, job);
 }
 
 void rw_turns_charge(RwTurns *turns, double core_seconds)

@@ -25,6 +25,19 @@ void rw_queue_note_reservation(RwQueue *queue, const RwJob *job, double now);
 /* Promotes the jobs that have waited another day. */
 void rw_queue_age(RwQueue *queue, double now);
 
+/* A job that no nodes suit, as they are, is noted as stuck, and passes then walk past it. A review
+ * forgets those notes: at once if they are few or `open_cores` has risen, else after a while. */
+void rw_queue_note_stuck(RwQueue *queue, RwJob *job);
+bool rw_queue_is_stuck(const RwQueue *queue, const RwJob *job);
+void rw_queue_review_stuck(RwQueue *queue, int64_t open_cores, double now);
+
+/* A rough count of what goes before a job, if owners take equal turns. It needs no walk. */
+typedef struct {
+    double jobs, work;
+} RwAhead;
+
+RwAhead rw_queue_ahead_of(const RwQueue *queue, const RwJob *job);
+
 uint32_t rw_queue_length(const RwQueue *queue);
 /* The cores that all its jobs would take at their smallest sizes. */
 int64_t rw_queue_cores(const RwQueue *queue);
@@ -46,6 +59,8 @@ typedef struct {
 typedef struct RwTurns RwTurns;
 
 RwTurns *rw_turns_new(const RwQueue *queue, double now);
+/* Likewise, past the jobs that are stuck. */
+RwTurns *rw_turns_new_unstuck(const RwQueue *queue, double now);
 void rw_turns_free(RwTurns *turns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwTurns, rw_turns_free)
 

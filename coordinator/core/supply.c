@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+/* Beyond so many returns, one joins the next if that is only this much further off. */
+static const guint EXACT_RETURNS = 256;
+static const double NEAR = 1.03;
+
 /* The array has the latest first, so that the next is cheap to remove. */
 typedef struct {
     double time;
@@ -13,6 +17,16 @@ static Return *return_at(const RwSupply *supply, guint index)
     return &g_array_index(supply->returns, Return, index);
 }
 
+static void insert(RwSupply *supply, guint index, Return back)
+{
+    Return *later =
+        index > 0 && supply->returns->len >= EXACT_RETURNS ? return_at(supply, index - 1) : NULL;
+    if (later != NULL && later->time - supply->time <= (back.time - supply->time) * NEAR)
+        later->cores += back.cores;
+    else
+        g_array_insert_val(supply->returns, index, back);
+}
+
 static RwSupply supply_of(const RwCluster *cluster, const RwOwner *owner, int64_t free, double now)
 {
     RwSupply supply = {0, free, g_array_new(FALSE, FALSE, sizeof(Return))};
@@ -20,7 +34,7 @@ static RwSupply supply_of(const RwCluster *cluster, const RwOwner *owner, int64_
         const RwJob *job = cluster->holders->pdata[i];
         Return back = {MAX(job->expected_end - now, RW_MOMENT), rw_job_held_cores(job)};
         if (owner == NULL || job->owner == owner)
-            g_array_append_val(supply.returns, back);
+            insert(&supply, supply.returns->len, back);
     }
     return supply;
 }
@@ -91,6 +105,6 @@ void rw_supply_take(RwSupply *supply, int64_t cores, double seconds)
         else
             high = middle;
     }
-    g_array_insert_val(supply->returns, low, back);
+    insert(supply, low, back);
     supply->free -= cores;
 }

@@ -140,6 +140,7 @@ void rw_attempt_obstruct(RwWork *work, const char *obstacle)
         return;
     g_free(work->job->obstacle);
     work->job->obstacle = g_strdup(obstacle);
+    work->job->ticket.stuck_in = 0;
     await_pass(work);
 }
 

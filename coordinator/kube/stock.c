@@ -10,7 +10,8 @@ struct RwStock {
     json_t *names;           /* of the resources that jobs have asked for, as keys */
     GHashTable *stale_nodes; /* a set of RwNode */
     GHashTable *interests;   /* rules -> RwInterest */
-    bool nodes_changed, pods_changed, shy_pods_changed;
+    json_t *changed_nodes;   /* names, as keys: interests have not heard of these yet */
+    bool pods_changed, shy_pods_changed;
 };
 
 struct RwInterest {
@@ -18,7 +19,7 @@ struct RwInterest {
     char *digest;
     RwRules rules;
     json_t *shunned; /* a node's name -> until when */
-    bool stale;
+    bool stale, social, spread;
 };
 
 RwStock *rw_stock_new(RwCore *core, const RwMirror *mirror)
@@ -26,13 +27,15 @@ RwStock *rw_stock_new(RwCore *core, const RwMirror *mirror)
     RwStock *stock = g_new(RwStock, 1);
     *stock = (RwStock){
         core,          rw_core_cluster(core),        mirror,
-        json_object(), g_hash_table_new(NULL, NULL), g_hash_table_new(g_str_hash, g_str_equal)};
+        json_object(), g_hash_table_new(NULL, NULL), g_hash_table_new(g_str_hash, g_str_equal),
+        json_object()};
     return stock;
 }
 
 void rw_stock_free(RwStock *stock)
 {
     json_decref(stock->names);
+    json_decref(stock->changed_nodes);
     g_hash_table_unref(stock->stale_nodes);
     g_hash_table_unref(stock->interests);
     g_free(stock);
@@ -79,7 +82,7 @@ void rw_stock_notice(RwStock *stock, RwMirrorKind kind, const json_t *before, co
         stock->shy_pods_changed |= rw_pod_terms(object, "podAntiAffinity") != NULL;
     } else if (kind == RW_MIRROR_NODES && !same_node(before, after)) {
         mark_node(stock, RW_NAME_OF(object));
-        stock->nodes_changed = true;
+        json_object_set(stock->changed_nodes, RW_NAME_OF(object), json_true());
     } else if (kind == RW_MIRROR_SPACES) {
         stock->shy_pods_changed = true;
     }
@@ -88,7 +91,7 @@ void rw_stock_notice(RwStock *stock, RwMirrorKind kind, const json_t *before, co
 void rw_stock_notice_join(RwStock *stock, const RwNode *node)
 {
     mark_node(stock, node->name);
-    stock->nodes_changed = true;
+    json_object_set(stock->changed_nodes, node->name, json_true());
 }
 
 void rw_stock_notice_job(RwStock *stock, const RwJob *job)
@@ -152,22 +155,51 @@ static GHashTable *index_by_name(const RwMirror *mirror, RwMirrorKind kind)
     return table;
 }
 
-static void refresh_interests(RwStock *stock, const GPtrArray *interests)
+static void refresh_interest(RwInterest *interest, const RwNeighbourhood *around)
 {
-    g_autoptr(GHashTable) nodes = index_by_name(stock->mirror, RW_MIRROR_NODES);
+    g_autofree uint32_t *most = rw_welcome(&interest->rules, around);
+    RW_EACH (RwNode, node, around->among)
+        rw_welcomes_set(node->welcomes, interest->digest, node->index,
+                        RW_AT(interest->shunned, node->name) ? 0 : most[node->index]);
+    interest->stale = false;
+}
+
+static void index_node(GHashTable *nodes, const RwMirror *mirror, const char *name)
+{
+    g_hash_table_insert(nodes, (char *)name, rw_mirror_get(mirror, RW_MIRROR_NODES, NULL, name));
+}
+
+/* For the nodes of `among`, which must be all if any interest is social or spread. */
+static void refresh_interests(RwStock *stock, const GPtrArray *interests, const GPtrArray *among)
+{
+    if (interests->len == 0)
+        return;
     g_autoptr(GHashTable) spaces = index_by_name(stock->mirror, RW_MIRROR_SPACES);
     g_autoptr(GPtrArray) shy = rw_mirror_shy_pods(stock->mirror);
     g_autoptr(GPtrArray) pods = NULL;
+    g_autoptr(GHashTable) nodes = among == stock->cluster->nodes
+                                      ? index_by_name(stock->mirror, RW_MIRROR_NODES)
+                                      : g_hash_table_new(g_str_hash, g_str_equal);
+    RW_EACH (RwNode, node, among)
+        index_node(nodes, stock->mirror, node->name);
+    RW_EACH (json_t, pod, shy)
+        index_node(nodes, stock->mirror, rw_pod_node(pod));
     RW_EACH (RwInterest, interest, interests) {
-        if (pods == NULL && rw_rules_are_social(&interest->rules))
+        if (pods == NULL && interest->social)
             pods = rw_mirror_list(stock->mirror, RW_MIRROR_PODS);
-        g_autofree uint32_t *most = rw_welcome(
-            &interest->rules, &(RwNeighbourhood){stock->cluster, nodes, spaces, pods, shy});
-        RW_EACH (RwNode, node, stock->cluster->nodes)
-            rw_welcomes_set(node->welcomes, interest->digest, node->index,
-                            RW_AT(interest->shunned, node->name) ? 0 : most[node->index]);
-        interest->stale = false;
+        refresh_interest(interest,
+                         &(RwNeighbourhood){stock->cluster, nodes, spaces, pods, shy, among});
     }
+}
+
+static GPtrArray *take_changed_nodes(RwStock *stock)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    RW_EACH_KEY (name, stock->changed_nodes)
+        if (rw_cluster_find(stock->cluster, name) != NULL)
+            g_ptr_array_add(nodes, rw_cluster_find(stock->cluster, name));
+    json_object_clear(stock->changed_nodes);
+    return nodes;
 }
 
 static bool forgive(RwInterest *interest, double now)
@@ -193,19 +225,24 @@ static bool flush_interests(RwStock *stock, double now)
 {
     if (!rw_core_has_queue(stock->core) && !any_may_grow(stock->cluster))
         return false;
-    g_autoptr(GPtrArray) stale = g_ptr_array_new();
+    bool nodes_changed = json_object_size(stock->changed_nodes) > 0;
+    g_autoptr(GPtrArray) changed = take_changed_nodes(stock);
+    g_autoptr(GPtrArray) wholly = g_ptr_array_new();
+    g_autoptr(GPtrArray) partly = g_ptr_array_new();
     g_autoptr(GList) all = g_hash_table_get_values(stock->interests);
     for (const GList *item = all; item != NULL; item = item->next) {
         RwInterest *interest = item->data;
-        if (forgive(interest, now) || interest->stale || stock->nodes_changed ||
-            stock->shy_pods_changed ||
-            (stock->pods_changed && rw_rules_are_social(&interest->rules)))
-            g_ptr_array_add(stale, interest);
+        if (forgive(interest, now) || interest->stale || stock->shy_pods_changed ||
+            (stock->pods_changed && interest->social) ||
+            (nodes_changed && (interest->social || interest->spread)))
+            g_ptr_array_add(wholly, interest);
+        else if (changed->len > 0)
+            g_ptr_array_add(partly, interest);
     }
-    stock->nodes_changed = stock->pods_changed = stock->shy_pods_changed = false;
-    if (stale->len > 0)
-        refresh_interests(stock, stale);
-    return stale->len > 0;
+    stock->pods_changed = stock->shy_pods_changed = false;
+    refresh_interests(stock, wholly, stock->cluster->nodes);
+    refresh_interests(stock, partly, changed);
+    return wholly->len + partly->len > 0;
 }
 
 bool rw_stock_flush(RwStock *stock, double now)
@@ -233,7 +270,13 @@ RwInterest *rw_stock_follow(RwStock *stock, const Rw__Pods__Kind *kind, const Rw
     if (interest != NULL)
         return g_rc_box_acquire(interest);
     interest = g_rc_box_new(RwInterest);
-    *interest = (RwInterest){stock, g_strdup(kind->rules), *rules, json_object(), true};
+    *interest = (RwInterest){stock,
+                             g_strdup(kind->rules),
+                             *rules,
+                             json_object(),
+                             true,
+                             rw_rules_are_social(rules),
+                             rw_rules_are_spread(rules)};
     json_incref(rules->pods);
     json_incref(rules->companion);
     g_hash_table_insert(stock->interests, interest->digest, interest);

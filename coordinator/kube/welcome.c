@@ -8,6 +8,7 @@ typedef struct {
     const RwNeighbourhood *around;
     const json_t *pod;
     uint32_t *most;
+    const GPtrArray *among;
 } Survey;
 
 static bool is_social(const json_t *pod)
@@ -20,6 +21,14 @@ bool rw_rules_are_social(const RwRules *rules)
 {
     RW_EACH_JSON (pod, rules->pods)
         if (is_social(pod))
+            return true;
+    return false;
+}
+
+bool rw_rules_are_spread(const RwRules *rules)
+{
+    RW_EACH_JSON (pod, rules->pods)
+        if (RW_AT(pod, "spec", "topologySpreadConstraints") != NULL)
             return true;
     return false;
 }
@@ -100,7 +109,7 @@ static GHashTable *domains_of_matches(const Survey *survey, json_t *term)
 /* Closes the nodes that are in one of the domains or, with `inside` false, in none. */
 static void close_nodes(const Survey *survey, const json_t *term, GHashTable *domains, bool inside)
 {
-    RW_EACH (RwNode, node, survey->around->cluster->nodes) {
+    RW_EACH (RwNode, node, survey->among) {
         const char *domain = domain_of(survey, term, node->name);
         if ((domain != NULL && g_hash_table_contains(domains, domain)) == inside)
             survey->most[node->index] = 0;
@@ -202,7 +211,7 @@ static void apply_spread(const Survey *survey, const json_t *constraint)
 static void survey_pod(const Survey *survey)
 {
     const json_t *pod = survey->pod;
-    RW_EACH (RwNode, node, survey->around->cluster->nodes)
+    RW_EACH (RwNode, node, survey->among)
         if (!rw_match_node(pod, g_hash_table_lookup(survey->around->nodes, node->name)))
             survey->most[node->index] = 0;
     RW_EACH (json_t, other, survey->around->shy)
@@ -223,9 +232,10 @@ static void survey_pod(const Survey *survey)
 uint32_t *rw_welcome(const RwRules *rules, const RwNeighbourhood *around)
 {
     uint32_t *most = g_new0(uint32_t, around->cluster->nodes->len);
-    RW_EACH (RwNode, node, around->cluster->nodes)
+    const GPtrArray *among = around->among ?: around->cluster->nodes;
+    RW_EACH (RwNode, node, among)
         most[node->index] = UINT32_MAX;
     RW_EACH_JSON (pod, rules->pods)
-        survey_pod(&(Survey){rules, around, pod, most});
+        survey_pod(&(Survey){rules, around, pod, most, among});
     return most;
 }

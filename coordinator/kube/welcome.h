@@ -12,16 +12,20 @@ typedef struct {
 /* The cluster, as far as rules are concerned. All borrowed. */
 typedef struct {
     const RwCluster *cluster;
-    GHashTable *nodes;     /* name -> Node */
-    GHashTable *spaces;    /* name -> Namespace */
-    const GPtrArray *pods; /* all of them; needed only for rules that are social */
-    const GPtrArray *shy;  /* those with a required anti-affinity */
+    GHashTable *nodes;      /* name -> Node */
+    GHashTable *spaces;     /* name -> Namespace */
+    const GPtrArray *pods;  /* all of them; needed only for rules that are social */
+    const GPtrArray *shy;   /* those with a required anti-affinity */
+    const GPtrArray *among; /* of RwNode: those asked about; NULL for all, which rules that are
+                               social or spread need */
 } RwNeighbourhood;
 
 /* The same for rules that kube-scheduler would treat alike. */
 char *rw_rules_digest(const RwRules *rules);
 /* Whether they depend on where other pods are. */
 bool rw_rules_are_social(const RwRules *rules);
+/* Whether they depend on how many nodes there are. */
+bool rw_rules_are_spread(const RwRules *rules);
 /* Whether the two may not share a node. */
 bool rw_pods_repel(const json_t *pod, const json_t *other);
 
