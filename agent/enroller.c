@@ -1,10 +1,9 @@
 #include "agent/enroller.h"
 
+#include "agent/dial/enrolment.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/kube/pod.h"
-#include "common/tls/pem.h"
-#include "rankwise/v1/identity.pb-c.h"
 
 #define TOKEN_PATH "/var/run/secrets/rankwise/token"
 
@@ -13,26 +12,15 @@ struct RwEnroller {
     void *data;
     RwKubeWatch *watch;
     json_t *endpoint; /* the ConfigMap's data */
-    /* Of the attempt under way. */
-    RwStream *stream;
-    char *key, *certificate;
+    RwStream *stream; /* of the attempt under way */
 };
 
-static void on_reply(RwStream *stream G_GNUC_UNUSED, const void *message, void *data)
+static void on_enrolled(const RwRpcTls *tls, const GError *error, void *data)
 {
     RwEnroller *enroller = data;
-    rw_set_string(&enroller->certificate, ((const Rw__EnrolReply *)message)->certificate);
-}
-
-static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
-{
-    RwEnroller *enroller = data;
-    g_autofree char *key = g_steal_pointer(&enroller->key);
-    g_autofree char *certificate = g_steal_pointer(&enroller->certificate);
-    RwRpcTls tls = {RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_AUTHORITY), certificate, key};
     enroller->stream = NULL;
-    if (certificate != NULL && error == NULL)
-        enroller->handler->enrolled(RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS), &tls,
+    if (tls != NULL)
+        enroller->handler->enrolled(RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS), tls,
                                     enroller->data);
     else
         enroller->handler->failed(error, enroller->data);
@@ -40,24 +28,15 @@ static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void 
 
 static bool ask(RwEnroller *enroller, GError **error)
 {
-    static const RwStreamHandler handler = {on_reply, on_closed};
     const char *address = RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS);
-    RwRpcTls tls = {RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_AUTHORITY)};
-    if (*address == '\0' || *tls.authority == '\0')
+    const char *authority = RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_AUTHORITY);
+    if (*address == '\0' || *authority == '\0')
         return rw_fail(error, RW_ERROR_UNAVAILABLE,
                        "it has not put its address in the ConfigMap " RW_ENDPOINT_NAME);
-    rw_auto Rw__EnrolRequest *request = RW_NEW(enrol_request);
     g_autofree char *token = rw_file_read(TOKEN_PATH, NULL, error);
-    if (token == NULL)
-        return false;
-    g_autoptr(EVP_PKEY) key = rw_key_new();
-    rw_set_string(&request->token, token);
-    rw_take_string(&request->public_key, rw_pem_of_public_key(key));
-    enroller->key = rw_pem_of_private_key(key);
-    enroller->stream = rw_stream_connect_tls(address, &tls, RW_ENROL_METHOD,
-                                             &rw__enrol_reply__descriptor, &handler, enroller);
-    rw_stream_send(enroller->stream, request);
-    return true;
+    if (token != NULL)
+        enroller->stream = rw_enrol(address, authority, token, on_enrolled, enroller);
+    return token != NULL;
 }
 
 void rw_enroller_begin(RwEnroller *enroller)

@@ -1,5 +1,6 @@
 #include "agent/uplink.h"
 
+#include "agent/dial/backoff.h"
 #include "agent/enroller.h"
 #include "agent/metrics.h"
 #include "common/http/probes.h"
@@ -7,8 +8,6 @@
 enum {
     /* Enough clock ticks to tell a busy core from an idle one before the first job is placed. */
     FIRST_SAMPLE_MS = 50,
-    SHORTEST_RETRY_MS = 5,
-    LONGEST_RETRY_MS = 1000,
 };
 
 struct RwUplink {
@@ -19,7 +18,7 @@ struct RwUplink {
     RwStream *stream;
     Rw__Sample *sample;
     uint64_t epoch;
-    guint retry_ms;
+    RwBackoff backoff;
     bool connected, complained, stopping;
     guint sample_timer, retry_timer, report_timer;
 };
@@ -44,7 +43,7 @@ static void on_assignment(RwStream *stream, const void *message, void *data)
     uplink->connected = true;
     uplink->complained = false;
     uplink->epoch = assignment->epoch;
-    uplink->retry_ms = SHORTEST_RETRY_MS;
+    rw_backoff_reset(&uplink->backoff, assignment->reconnect_seconds);
     if (uplink->stopping)
         return;
     rw_sensors_assign(uplink->settings.sensors, assignment);
@@ -56,15 +55,12 @@ static void retry_later(const GError *error, void *data)
     RwUplink *uplink = data;
     if (uplink->stopping)
         return;
-    if (uplink->retry_ms == LONGEST_RETRY_MS && !uplink->complained) {
+    if (rw_backoff_is_long(&uplink->backoff) && !uplink->complained) {
         g_warning("cannot reach the coordinator, and will keep trying: %s",
                   error != NULL ? error->message : "it closed the stream");
         uplink->complained = true;
     }
-    /* At random, so that a whole cluster does not come back at once. */
-    guint delay = (guint)(uplink->retry_ms * g_random_double_range(0.5, 1));
-    uplink->retry_timer = g_timeout_add(delay, connect_now, uplink);
-    uplink->retry_ms = MIN(2 * uplink->retry_ms, LONGEST_RETRY_MS);
+    uplink->retry_timer = g_timeout_add(rw_backoff_next(&uplink->backoff), connect_now, uplink);
 }
 
 static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
@@ -111,12 +107,12 @@ static gboolean connect_now(gpointer data)
 static void on_moved(void *data)
 {
     RwUplink *uplink = data;
-    uplink->retry_ms = SHORTEST_RETRY_MS;
+    rw_backoff_reset(&uplink->backoff, uplink->backoff.spread_seconds);
     if (uplink->stream != NULL) {
         rw_stream_cancel(uplink->stream);
     } else if (uplink->retry_timer != 0) {
         g_source_remove(uplink->retry_timer);
-        connect_now(uplink);
+        retry_later(NULL, uplink);
     }
 }
 
@@ -177,8 +173,8 @@ RwUplink *rw_uplink_new(const RwUplinkSettings *settings, GError **error)
 {
     static const RwEnrollerHandler handler = {open_stream, retry_later, on_moved};
     g_autoptr(RwUplink) uplink = g_new(RwUplink, 1);
-    *uplink = (RwUplink){*settings, .retry_ms = SHORTEST_RETRY_MS,
-                         .sample_timer = g_timeout_add(FIRST_SAMPLE_MS, take_sample, uplink)};
+    *uplink =
+        (RwUplink){*settings, .sample_timer = g_timeout_add(FIRST_SAMPLE_MS, take_sample, uplink)};
     settings->executor->changed = on_changed;
     settings->executor->changed_data = uplink;
     uplink->exporter = rw_exporter_new(&settings->metrics, collect, uplink, error);

@@ -27,5 +27,6 @@ rw_program(rankwise-shim shim)
 target_compile_options(rankwise-shim PRIVATE -fno-sanitize=all)
 target_link_options(rankwise-shim PRIVATE -fno-sanitize=all -static -s -Wl,--gc-sections)
 
+add_subdirectory(bench/load)
 add_subdirectory(resize)
 add_subdirectory(seismic)

@@ -1,6 +1,11 @@
 /* One thread waits on gRPC's completion queue, and hands what completes to the main context. */
 #include "common/rpc/internal.h"
 
+enum {
+    /* After a burst, such as a whole cluster's hellos, others get their turn this often. */
+    BATCH_MICROSECONDS = 5000
+};
+
 typedef struct {
     RwRpcDone done;
     void *data;
@@ -11,15 +16,25 @@ typedef struct {
 static struct {
     grpc_completion_queue *queue;
     GThread *waiter;
+    GAsyncQueue *completed; /* of Tag */
+    GSource *courier;       /* ready while that is not empty */
     unsigned pending;
 } loop;
 
-static gboolean deliver(gpointer data)
+static gboolean deliver(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
+                        gpointer data G_GNUC_UNUSED)
 {
-    g_autofree Tag *tag = data;
-    tag->done(tag->data, tag->ok);
-    loop.pending--;
-    return G_SOURCE_REMOVE;
+    gint64 deadline = g_get_monotonic_time() + BATCH_MICROSECONDS;
+    g_source_set_ready_time(source, -1);
+    do {
+        g_autofree Tag *tag = g_async_queue_try_pop(loop.completed);
+        if (tag == NULL)
+            return G_SOURCE_CONTINUE;
+        tag->done(tag->data, tag->ok);
+        loop.pending--;
+    } while (g_get_monotonic_time() < deadline);
+    g_source_set_ready_time(source, 0);
+    return G_SOURCE_CONTINUE;
 }
 
 static gpointer wait_for_completions(gpointer queue)
@@ -31,12 +46,17 @@ static gpointer wait_for_completions(gpointer queue)
             return NULL;
         Tag *tag = event.tag;
         tag->ok = event.success != 0;
-        g_idle_add_full(G_PRIORITY_DEFAULT, deliver, tag, NULL);
+        g_async_queue_push(loop.completed, tag);
+        g_source_set_ready_time(loop.courier, 0);
     }
 }
 
 void rw_rpc_start(void)
 {
+    static GSourceFuncs calls = {.dispatch = deliver};
+    loop.completed = g_async_queue_new();
+    loop.courier = g_source_new(&calls, sizeof(GSource));
+    g_source_attach(loop.courier, NULL);
     grpc_init();
     loop.queue = grpc_completion_queue_create_for_next(NULL);
     loop.waiter = g_thread_new("grpc-queue", wait_for_completions, loop.queue);
@@ -50,6 +70,9 @@ void rw_rpc_stop(void)
     g_thread_join(loop.waiter);
     grpc_completion_queue_destroy(loop.queue);
     grpc_shutdown_blocking();
+    g_source_destroy(loop.courier);
+    g_source_unref(loop.courier);
+    g_async_queue_unref(loop.completed);
 }
 
 grpc_completion_queue *rw_rpc_queue(void)

@@ -7,7 +7,10 @@
 
 enum {
     /* Time alone changes decisions: jobs overrun their estimates, and outside load moves. */
-    IDLE_TURN_MS = 1000
+    IDLE_TURN_MS = 1000,
+    /* A pass is followed by a rest of twice its time, but of a millisecond for so many nodes at
+     * most. Otherwise a large cluster's reports would keep one running for ever. */
+    NODES_PER_REST_MS = 50,
 };
 
 typedef struct {
@@ -24,7 +27,8 @@ struct RwEngine {
     bool failing;
     RwHistory *history;
     guint next_record;
-    double turn_seconds;
+    double turn_seconds, pass_seconds;
+    gint64 rest_end; /* monotonic */
 };
 
 static gboolean record_history(gpointer data)
@@ -80,6 +84,11 @@ double rw_engine_turn_seconds(const RwEngine *engine)
     return engine->turn_seconds;
 }
 
+double rw_engine_pass_seconds(const RwEngine *engine)
+{
+    return engine->pass_seconds;
+}
+
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data)
 {
     g_array_append_vals(engine->observers, &(Observer){observer, data}, 1);
@@ -108,6 +117,26 @@ static void notify(RwEngine *engine, const GError *error)
     }
 }
 
+/* Returns whether a pass is still wanted. */
+static bool run_pass(RwEngine *engine, double now)
+{
+    gint64 start = g_get_monotonic_time();
+    engine->pass_seconds = 0;
+    if (start < engine->rest_end)
+        return true;
+    bool unfinished = rw_core_schedule(engine->core, now);
+    gint64 end = g_get_monotonic_time();
+    gint64 longest = rw_core_cluster(engine->core)->nodes->len / NODES_PER_REST_MS * 1000L;
+    engine->pass_seconds = (double)(end - start) / G_USEC_PER_SEC;
+    engine->rest_end = end + MIN(unfinished ? (end - start) / 4 : 2 * (end - start), longest);
+    return unfinished;
+}
+
+static guint rest_left_ms(const RwEngine *engine)
+{
+    return (guint)(MAX(engine->rest_end - g_get_monotonic_time() + 999, 0) / 1000);
+}
+
 static gboolean take_turn(gpointer data)
 {
     RwEngine *engine = data;
@@ -117,8 +146,7 @@ static gboolean take_turn(gpointer data)
 
     gint64 start = g_get_monotonic_time();
     double now = rw_now();
-    if (rw_core_schedule(engine->core, now))
-        rw_engine_touch(engine);
+    bool wants_pass = run_pass(engine, now);
     if (rw_store_commit(engine->store, rw_core_effects(engine->core), &error)) {
         engine->turn_seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
         notify(engine, NULL);
@@ -130,6 +158,8 @@ static gboolean take_turn(gpointer data)
         notify(engine, error);
     }
     engine->failing = error != NULL;
+    if (engine->next_turn == 0 && wants_pass && !engine->failing)
+        engine->next_turn = g_timeout_add(rest_left_ms(engine), take_turn, engine);
     if (engine->next_turn == 0 && (engine->failing || rw_core_has_queue(engine->core) ||
                                    rw_budget_binds(rw_core_cluster(engine->core)->budget) ||
                                    rw_core_next_chance(engine->core, now) < G_MAXDOUBLE))

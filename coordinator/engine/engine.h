@@ -23,6 +23,8 @@ RwStore *rw_engine_store(const RwEngine *engine);
 RwHistory *rw_engine_history(const RwEngine *engine);
 /* How long the latest turn took, up to its observers. */
 double rw_engine_turn_seconds(const RwEngine *engine);
+/* Of that, the pass; 0 if it had none. In a large cluster, passes rest between them. */
+double rw_engine_pass_seconds(const RwEngine *engine);
 
 void rw_engine_observe(RwEngine *engine, const RwObserver *observer, void *data);
 /* For one whose state the others read. */

@@ -1,8 +1,18 @@
 #include "coordinator/engine/fleet.h"
 
+#include <math.h>
+
 #include "common/error.h"
 #include "coordinator/core/power/budget.h"
 #include "coordinator/core/surveyor.h"
+#include "coordinator/engine/catalogue.h"
+
+/* An agent's return takes two handshakes, a certificate, and a call to the Kubernetes API. */
+static const double RETURNS_PER_SECOND = 200;
+
+enum {
+    MOST_NEWS = 200 /* assignments in one turn, beside those whose jobs have changed */
+};
 
 struct RwFleet {
     RwEngine *engine;
@@ -10,6 +20,8 @@ struct RwFleet {
     GHashTable *agents;    /* RwNode -> Agent */
     GHashTable *newcomers; /* a set of RwNode that await their first assignment, or news */
     RwSurveyor *surveyor;
+    RwCatalogue *catalogue;
+    double reconnect_seconds;
     guint review_timer, routine_timer;
 };
 
@@ -42,11 +54,25 @@ static void forget_departed(RwFleet *fleet)
     }
 }
 
+/* Every agent is told again once the cluster has grown by a quarter, or halved. A small one needs
+ * no pacing. */
+static void pace_returns(RwFleet *fleet)
+{
+    const GPtrArray *nodes = rw_core_cluster(rw_engine_core(fleet->engine))->nodes;
+    double seconds = floor(nodes->len / RETURNS_PER_SECOND);
+    if (seconds <= fleet->reconnect_seconds * 1.25 && seconds >= fleet->reconnect_seconds / 2)
+        return;
+    fleet->reconnect_seconds = seconds;
+    RW_EACH (RwNode, node, nodes)
+        g_hash_table_add(fleet->newcomers, node);
+}
+
 static gboolean review(gpointer data)
 {
     RwFleet *fleet = data;
     fleet->review_timer = 0;
     forget_departed(fleet);
+    pace_returns(fleet);
     rw_surveyor_review(fleet->surveyor, fleet->newcomers);
     if (g_hash_table_size(fleet->newcomers) > 0)
         rw_engine_touch(fleet->engine);
@@ -104,11 +130,10 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     if (hello->epoch > epoch_of(fleet))
         return rw_fail(error, RW_ERROR_REFUSED, "a newer coordinator has replaced this one");
     g_autofree char *xml = rw_bytes_to_string(hello->topology);
-    RwTopology *topology = rw_topology_from_xml(xml, error);
-    if (topology == NULL)
+    g_autoptr(RwMachine) machine = rw_catalogue_find(fleet->catalogue, xml, error);
+    if (machine == NULL)
         return rw_fail_within(error, "topology: ");
 
-    g_autoptr(RwMachine) machine = rw_machine_new(topology);
     RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
     agent->node = rw_cluster_join(cluster, hello->node, machine, NULL);
     RW_REPLACE(agent->node->enforcement, rw_message_copy(hello->enforcement));
@@ -186,6 +211,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
     rw_auto Rw__Assignment *assignment = RW_NEW(assignment);
     assignment->epoch = epoch_of(fleet);
     assignment->cap_watts = node->power.cap_watts;
+    assignment->reconnect_seconds = fleet->reconnect_seconds;
     assignment->briefing = rw_message_copy(rw_surveyor_briefing(fleet->surveyor, node));
     RW_EACH (RwJob, job, node->jobs) {
         g_autofree char *name = task_name(job);
@@ -210,8 +236,15 @@ static void on_stored(const RwEffects *effects, void *data)
 {
     RwFleet *fleet = data;
     g_hash_table_foreach(effects->nodes, send_assignment, fleet);
-    g_hash_table_foreach(fleet->newcomers, send_assignment, fleet);
-    g_hash_table_remove_all(fleet->newcomers);
+    GHashTableIter each;
+    gpointer node;
+    g_hash_table_iter_init(&each, fleet->newcomers);
+    for (int sent = 0; sent < MOST_NEWS && g_hash_table_iter_next(&each, &node, NULL); sent++) {
+        send_assignment(node, NULL, fleet);
+        g_hash_table_iter_remove(&each);
+    }
+    if (g_hash_table_size(fleet->newcomers) > 0)
+        rw_engine_touch(fleet->engine);
 }
 
 RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
@@ -220,6 +253,7 @@ RwFleet *rw_fleet_new(RwEngine *engine, RwRunner *runner)
     RwFleet *fleet = g_new(RwFleet, 1);
     *fleet = (RwFleet){engine, runner, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     fleet->surveyor = rw_surveyor_new(rw_core_cluster(rw_engine_core(engine)));
+    fleet->catalogue = rw_catalogue_new();
     fleet->routine_timer = g_timeout_add_seconds(60, review_routinely, fleet);
     rw_engine_observe(engine, &observer, fleet);
     return fleet;
@@ -231,6 +265,7 @@ void rw_fleet_free(RwFleet *fleet)
     g_clear_handle_id(&fleet->review_timer, g_source_remove);
     g_source_remove(fleet->routine_timer);
     rw_surveyor_free(fleet->surveyor);
+    rw_catalogue_free(fleet->catalogue);
     g_hash_table_unref(fleet->agents);
     g_hash_table_unref(fleet->newcomers);
     g_free(fleet);
