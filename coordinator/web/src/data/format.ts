@@ -31,6 +31,15 @@ export function bytes(amount: number): string {
   return `${figure(amount / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
 }
 
+function prefixed(amount: number, unit: string): string {
+  const power = amount >= 1e6 ? 2 : amount >= 1e3 ? 1 : 0;
+  return `${figure(amount / 1000 ** power)} ${["", "k", "M"][power]}${unit}`;
+}
+
+export const watts = (amount: number) => prefixed(amount, "W");
+export const joules = (amount: number) =>
+  amount < 3600 ? prefixed(amount, "J") : prefixed(amount / 3600, "Wh");
+
 export const clock = (time: number) => new Date(time * 1000).toTimeString().slice(0, 5);
 
 /** With the date, unless that is the date of `now`. */

@@ -1,7 +1,7 @@
 // Charts of the past of a node or of the cluster.
 import type { History } from "../../generated/messages";
 import { url } from "../data/api";
-import { bytes, count, figure } from "../data/format";
+import { bytes, count, figure, watts } from "../data/format";
 import { useFetched } from "../data/live";
 import { Card } from "./basics";
 import { BYTE_STEPS, Chart } from "./chart";
@@ -55,6 +55,23 @@ export function HistoryCharts({ node, span }: { node: string; span: (typeof SPAN
           series={[{ label: "GB/s", values: of("bandwidth_gbs"), colour: "flow", look: "area" }]}
         />
       </Card>
+      {of("watts").some((value) => value !== null) && (
+        <Card title="Power">
+          <Chart
+            x={x}
+            format={watts}
+            series={[
+              { label: "Drawn", values: of("watts"), colour: "accent", look: "area" },
+              {
+                label: node ? "Cap" : "Budget",
+                values: of("limit_watts"),
+                colour: "warn",
+                look: "dashed",
+              },
+            ]}
+          />
+        </Card>
+      )}
     </div>
   );
 }

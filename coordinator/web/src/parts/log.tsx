@@ -23,7 +23,7 @@ function useLog(id: string) {
           note = messageOf(error);
         });
         const data = bytesOf(chunk?.data ?? "");
-        offset += data.length;
+        offset += (chunk?.skipped ?? 0) + data.length;
         text = (text + decoder.decode(data, { stream: true })).slice(-KEPT_CHARACTERS);
         if (text.length === KEPT_CHARACTERS) note ||= `Only a part. “rankwise logs ${id}” has all.`;
         setLog({ text, note });

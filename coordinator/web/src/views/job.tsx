@@ -2,7 +2,7 @@
 import type { Decision, Job, JobEvent, JobEventList } from "../../generated/messages";
 import { bytesOf, url } from "../data/api";
 import { type Cluster, hasEnded, isRunning, loadOf, membersOf, sum } from "../data/cluster";
-import { bytes, duration, moment, percent, plural, sizeRange } from "../data/format";
+import { bytes, duration, joules, moment, percent, plural, sizeRange, watts } from "../data/format";
 import { useFetched } from "../data/live";
 import { appLink, nodeLink } from "../data/route";
 import { JobActions } from "../parts/actions";
@@ -19,26 +19,25 @@ interface JobProps {
   cluster: Cluster;
 }
 
-function rankSecondsOf({ start_time, end_time, ranks, resizes }: Job): number {
-  const done = resizes.filter((resize) => !resize.refusal);
-  return (
-    (end_time - start_time) * ranks +
-    sum(done, (resize) => (resize.end_time - start_time) * (resize.from_ranks - resize.to_ranks))
-  );
-}
-
 /** The busy share of its cores: over the whole run once it has ended, and at present before. */
 function efficiencyOf({ job, cluster }: JobProps): number | null {
-  if (hasEnded(job)) {
-    const held = rankSecondsOf(job) * (job.request?.cores_per_rank ?? 1);
-    return job.cpu_seconds > 0 && held > 0 ? job.cpu_seconds / held : null;
-  }
+  if (hasEnded(job)) return job.cpu_efficiency || null;
   const loads = (cluster.jobsById.get(job.id)?.holdings ?? []).flatMap(({ node, cores }) =>
     membersOf(cores).flatMap(
       (core) => loadOf(cluster.nodesByName.get(node)?.own_load ?? "", core) ?? [],
     ),
   );
   return loads.length > 0 ? sum(loads, Number) / loads.length : null;
+}
+
+function Energy({ job }: { job: Job }) {
+  const { energy, start_time, end_time } = job;
+  if (!energy) return null;
+  const pace = hasEnded(job)
+    ? `${watts(energy.joules / Math.max(end_time - start_time, 1e-3))} on average`
+    : `${watts(energy.watts)} at present`;
+  const lost = energy.lost_seconds >= 1 ? `, ${duration(energy.lost_seconds)} lost to caps` : "";
+  return <Stat label="Energy" value={joules(energy.joules)} note={pace + lost} />;
 }
 
 function Figures({ job, cluster }: JobProps) {
@@ -86,6 +85,10 @@ function Figures({ job, cluster }: JobProps) {
       >
         {efficiency !== null && <Meter value={efficiency} />}
       </Stat>
+      {job.peak_memory > 0 && (
+        <Stat label="Peak memory" value={bytes(job.peak_memory)} note="of the whole job" />
+      )}
+      <Energy job={job} />
     </div>
   );
 }
@@ -181,6 +184,7 @@ function Request({ job: { request, command, ...job } }: { job: Job }) {
         Sizes: request?.sizes,
         "Memory per rank": request?.memory_per_rank && bytes(request.memory_per_rank),
         "Time limit": request?.time_limit && duration(job.time_limit || request.time_limit),
+        "Energy mode": job.energy?.state,
         "Exit code": job.exit_code?.toString(),
       }}
     />
@@ -190,7 +194,7 @@ function Request({ job: { request, command, ...job } }: { job: Job }) {
 export function JobView({ cluster, name: id }: { cluster: Cluster; name: string }) {
   const summary = cluster.jobsById.get(id);
   const version = `${summary?.state} ${summary?.held} ${summary?.cancelling} ${summary?.ranks}`;
-  const seconds = summary?.state === "queued" ? 1 : 30;
+  const seconds = summary?.state === "queued" ? 1 : summary && isRunning(summary) ? 5 : 30;
   const { reply: job, problem } = useFetched<Job>(url`jobs/${id}`, seconds, version);
   const events = useFetched<JobEventList>(url`jobs/${id}/events`, seconds, version).reply?.events;
   if (!job) return <Empty>{problem ?? "Loading…"}</Empty>;
@@ -206,6 +210,7 @@ export function JobView({ cluster, name: id }: { cluster: Cluster; name: string 
         <JobActions job={job} priority={job.request?.priority} />
       </header>
       {job.reason && <p class={`reason ${job.state}`}>{job.reason}</p>}
+      {job.advice && <p class="reason">{job.advice}</p>}
       <Figures job={job} cluster={cluster} />
       <div class="columns">
         <div>

@@ -8,7 +8,7 @@ import {
   stateOf,
   sum,
 } from "../data/cluster";
-import { bytes, count, percent, plural } from "../data/format";
+import { bytes, count, percent, plural, watts } from "../data/format";
 import { nodeLink, parameter } from "../data/route";
 import { NodeActions } from "../parts/actions";
 import { Absent, Badge, Card, choice, Empty, Meter, paged, Search, Table } from "../parts/basics";
@@ -30,6 +30,11 @@ function Bandwidth({ node: { domains } }: { node: NodeSummary }) {
       {total}
     </span>
   );
+}
+
+function Power({ node }: { node: NodeSummary }) {
+  if (node.watts === null) return <Absent>not measured</Absent>;
+  return <>{watts(node.watts) + (node.cap_watts ? `, cap ${watts(node.cap_watts)}` : "")}</>;
 }
 
 const Row = ({ node, jobs }: { node: NodeSummary; jobs: number }) => (
@@ -57,6 +62,9 @@ const Row = ({ node, jobs }: { node: NodeSummary; jobs: number }) => (
     <td>
       <Bandwidth node={node} />
     </td>
+    <td>
+      <Power node={node} />
+    </td>
     <td class="number">{node.domains.length}</td>
     <td class="number">{node.memory > 0 && bytes(node.memory)}</td>
     <td class="number">{jobs}</td>
@@ -66,7 +74,7 @@ const Row = ({ node, jobs }: { node: NodeSummary; jobs: number }) => (
   </tr>
 );
 
-const COLUMNS = "Node,State,Zone,Held cores,Busy cores,Bandwidth,NUMA#,Memory#,Jobs#,Actions#";
+const COLUMNS = "Node,State,Zone,Held cores,Busy cores,Bandwidth,Power,NUMA#,Memory#,Jobs#,Actions#";
 
 export function Nodes({ cluster }: { cluster: Cluster }) {
   const search = parameter("search");

@@ -1,6 +1,8 @@
 // The first view: who holds which core, where bandwidth is tight, and why jobs wait.
+import type { PowerStatus } from "../../generated/messages";
 import { type Cluster, heldCores, pressureOf, stateOf, sum, TIGHT } from "../data/cluster";
-import { count, duration, percent, plural } from "../data/format";
+import { count, duration, percent, plural, watts } from "../data/format";
+import { useFetched } from "../data/live";
 import { parameter } from "../data/route";
 import { Card, choice, Empty, JobName, Meter, Stat } from "../parts/basics";
 import { HistoryCharts, SPANS } from "../parts/history";
@@ -10,6 +12,28 @@ import { COLOURINGS } from "../parts/tile";
 
 const SHOWN_WAITING = 25;
 const SHOWN_RUNNING = 10;
+
+function Power() {
+  const { reply: power } = useFetched<PowerStatus>("power", 2);
+  const budget = power?.settings?.budget_watts;
+  if (!power || (power.watts === null && !budget)) return null;
+  const drawn = power.watts ?? power.predicted_watts;
+  const notes = [
+    budget ? `of ${watts(budget)}` : "no budget",
+    power.throttled_nodes > 0 && `${plural(power.throttled_nodes, "node")} held back`,
+    power.unmeasured_nodes > 0 && `${plural(power.unmeasured_nodes, "node")} not measured`,
+  ];
+  const note = notes.filter(Boolean).join(", ");
+  return (
+    <Stat
+      label={power.watts === null ? "Power, assumed" : "Power"}
+      value={watts(drawn)}
+      note={budget && drawn > budget ? <b class="trouble">{note}</b> : note}
+    >
+      <Meter value={drawn / (budget || power.peak_watts)} />
+    </Stat>
+  );
+}
 
 function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluster }) {
   const cores = sum(nodes, (node) => node.cores);
@@ -49,6 +73,7 @@ function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluste
             : "not measured"
         }
       />
+      <Power />
       <Stat
         label="Nodes open"
         value={count(inState("online"))}
