@@ -525,7 +525,7 @@ bool rw_core_schedule(RwCore *core, double now)
     rw_holds_review(core->holds, any_has_failed(core), end_hold, &(Moment){core, now});
     bool more =
         rw_policy_schedule(core->policy, now, &(RwActions){start, resize, &(Moment){core, now}});
-    rw_caps_review(core->cluster, core->effects.nodes);
+    rw_caps_review(core->cluster, rw_policy_queue_length(core->policy), core->effects.nodes);
     return more;
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "coordinator/core/power/budget.h"
+#include "coordinator/core/power/ledger.h"
 #include "coordinator/core/power/caps.h"
 #include "tools/simulate/schedulers.h"
 
@@ -198,7 +198,7 @@ static void decide(RwScheduler *scheduler, RwWorld *world, double now)
     pass_time(plant, now);
     if (by_core && now >= plant->told + LAG_SECONDS) {
         exchange(plant);
-        rw_caps_review(cluster, rw_core_effects(plant->core)->nodes);
+        rw_caps_review(cluster, rw_core_count(plant->core) - cluster->holders->len, rw_core_effects(plant->core)->nodes);
         plant->told = now;
         plant->ticks--;
     }
@@ -269,7 +269,7 @@ static void add_host(Plant *plant, RwNode *node)
         (Host){peak, jitter(plant->dice, CHIP_SPREAD), peak * IDLE_PART, .watts = peak * IDLE_PART};
     plant->budget += peak * trial->budget;
     if (trial->keeper == RW_KEPT_BY_EQUAL_CAPS)
-        plant->hosts[node->index].cap = peak * trial->budget;
+        plant->hosts[node->index].cap = peak * trial->budget * RW_BUDGET_USED;
 }
 
 RwScheduler *rw_scheduler_new_powered(RwCore *core, RwPowerTrial *trial)

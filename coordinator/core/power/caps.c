@@ -11,13 +11,17 @@ static const double SLACK = 1.06;
 static const double TOLERANCE = 0.02;
 
 enum {
-    BISECTIONS = 40
+    BISECTIONS = 20,
+    PRICE_RANGE = 30, /* of its logarithm, either way */
+    JOBS_TO_COME = 4, /* count as waiting already */
 };
 
-/* A node that takes a cap. Its share is base + scale * level, between `low` and `high`. */
+/* A node that takes a cap. Its share lies between `low` and `high`. */
 typedef struct {
     const RwAccount *account;
-    double low, high, scale;
+    double low, high;
+    double appetite; /* what its jobs want, above the base */
+    double stake;
     double share;
 } Claim;
 
@@ -43,21 +47,24 @@ static double wanted_by(const RwAccount *account)
     return MIN(telling ? seen : MAX(seen, rw_account_demand(account)), account->peak);
 }
 
-/* With a part x of the watts that they want above the base, jobs lose weight * (x^(-1/3) - 1). The
- * sum is least where one more watt gains the same on every node, which gives this scale. */
-static Claim claim_of(const RwAccount *account)
+/* A job that is slowed ends later, and so does each waiting job, by the part of the cluster that
+ * is kept from it. */
+static Claim claim_of(const RwAccount *account, double waiting_per_core)
 {
     double wanted = wanted_by(account), high = MIN(wanted, account->limit);
-    double scale = pow(MAX(wanted - account->base, 0), 0.25) * pow(account->weight, 0.75);
-    return (Claim){account, MIN(rw_account_floor(account), high), high, scale};
+    return (Claim){account, MIN(rw_account_floor(account), high), high,
+                   MAX(wanted - account->base, 0),
+                   account->jobs_at_stake + account->cores_at_stake * waiting_per_core};
 }
 
-static double share_at(GArray *claims, double level)
+/* With a part x of their appetite, jobs lose stake * (x - 1 - ln x): the first watts cost next to
+ * nothing. Each node gives until one more watt would cost it `price`, which makes the sum least. */
+static double share_at(GArray *claims, double price)
 {
     double sum = 0;
-    EACH_CLAIM(claim, claims)
-    {
-        claim->share = CLAMP(claim->account->base + claim->scale * level, claim->low, claim->high);
+    EACH_CLAIM (claim, claims) {
+        double part = 1 / (1 + price * claim->appetite / claim->stake);
+        claim->share = CLAMP(claim->account->base + part * claim->appetite, claim->low, claim->high);
         sum += claim->share;
     }
     return sum;
@@ -74,17 +81,14 @@ static void give_up_floors(GArray *claims)
 /* Returns the watts that no node wants. */
 static double share_out(GArray *claims, double watts)
 {
-    double low = 0, high = 0;
-    EACH_CLAIM(claim, claims)
-    high = MAX(high, claim->scale > 0 ? claim->high / claim->scale : 0);
-    double wanted = share_at(claims, high);
+    double wanted = share_at(claims, 0), low = -PRICE_RANGE, high = PRICE_RANGE;
     if (wanted <= watts)
         return watts - wanted;
-    if (share_at(claims, 0) > watts)
+    if (share_at(claims, exp(high)) > watts)
         give_up_floors(claims);
     for (int i = 0; i < BISECTIONS; i++)
-        *(share_at(claims, (low + high) / 2) > watts ? &high : &low) = (low + high) / 2;
-    share_at(claims, low);
+        *(share_at(claims, exp((low + high) / 2)) > watts ? &low : &high) = (low + high) / 2;
+    share_at(claims, exp(high));
     return 0;
 }
 
@@ -148,11 +152,11 @@ static double lasting_excess(const RwAccount *account)
 }
 
 /* Returns what is set aside for the node, apart from any claim. */
-static double sort_out(const RwAccount *account, GArray *claims, GHashTable *changed)
+static double sort_out(const RwAccount *account, double waiting_per_core, GArray *claims, GHashTable *changed)
 {
     RwNode *node = account->node;
-    if (rw_account_takes_caps(account) && account->weight > 0) {
-        Claim claim = claim_of(account);
+    if (rw_account_takes_caps(account) && account->cores_at_stake > 0) {
+        Claim claim = claim_of(account, waiting_per_core);
         g_array_append_val(claims, claim);
         return lasting_excess(account);
     }
@@ -161,7 +165,7 @@ static double sort_out(const RwAccount *account, GArray *claims, GHashTable *cha
     return rw_account_floor(account);
 }
 
-void rw_caps_review(RwCluster *cluster, GHashTable *changed)
+void rw_caps_review(RwCluster *cluster, size_t waiting_jobs, GHashTable *changed)
 {
     RwBudget *budget = cluster->budget;
     if (!rw_budget_binds(budget) && !budget->has_capped)
@@ -170,8 +174,9 @@ void rw_caps_review(RwCluster *cluster, GHashTable *changed)
     g_auto(RwLedger) ledger = rw_ledger_open(cluster, RW_LEDGER_NOW);
     g_autoptr(GArray) claims = g_array_sized_new(FALSE, FALSE, sizeof(Claim), 1);
     double watts = ledger.limit - ledger.unplaced;
+    double waiting_per_core = (double)(waiting_jobs + JOBS_TO_COME) / (double)MAX(rw_cluster_cores(cluster), 1);
     for (guint i = 0; i < cluster->nodes->len; i++) {
-        watts -= sort_out(&ledger.accounts[i], claims, changed);
+        watts -= sort_out(&ledger.accounts[i], waiting_per_core, claims, changed);
         budget->has_capped |= ledger.accounts[i].node->power.cap_watts > 0;
     }
 

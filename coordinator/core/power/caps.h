@@ -4,4 +4,4 @@
 #include "coordinator/core/cluster.h"
 
 /* Sets each node's cap, and adds those whose cap has changed to the set `changed`. */
-void rw_caps_review(RwCluster *cluster, GHashTable *changed);
+void rw_caps_review(RwCluster *cluster, size_t waiting_jobs, GHashTable *changed);

@@ -6,12 +6,10 @@
 
 /* For a node that measures nothing: on the high side for a server's processors and memory. */
 static const double ASSUMED_WATTS_PER_CORE = 10, ASSUMED_IDLE_PART = 0.3;
-/* Power above idle goes with the cube of the clock, so a third of it leaves 69% of the speed. */
+/* Of their power above idle. With a third of it, jobs that compute take about 45% longer. */
 static const double LEAST_PART = 1.0 / 3;
 /* Other programs count as tenants from this many busy cores, or one that is busy. */
 static const double TENANT_CORES = 1;
-/* A job's own turnaround counts as much as the work of this many more cores. */
-static const double CORES_PER_JOB = 8;
 
 static double others_load(const RwNode *node, bool *any_busy)
 {
@@ -102,7 +100,7 @@ void rw_ledger_add(RwLedger *ledger, const RwJob *job, const Rw__Allocation *all
 {
     const RwModel *model = ledger->cluster->model;
     double draw = rw_meter_draw(job, model);
-    double urgency = 1 + CORES_PER_JOB / (double)MAX(rw_job_cores(job, allocation->ranks), 1);
+    double all_cores = (double)MAX(rw_job_cores(job, allocation->ranks), 1);
     RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
         const RwNode *node = rw_cluster_find(ledger->cluster, share->node);
         double cores = sign * (double)rw_job_cores(job, share->ranks);
@@ -114,7 +112,9 @@ void rw_ledger_add(RwLedger *ledger, const RwJob *job, const Rw__Allocation *all
         RwAccount *account = &ledger->accounts[node->index];
         ledger->committed -= rw_account_floor(account);
         account->jobs += cores * draw * account->per_core;
-        account->weight += cores * urgency * rw_meter_sensitivity(job, node->name, model);
+        double at_stake = cores * rw_meter_sensitivity(job, node->name, model);
+        account->cores_at_stake += at_stake;
+        account->jobs_at_stake += at_stake / all_cores;
         ledger->committed += rw_account_floor(account);
     }
 }

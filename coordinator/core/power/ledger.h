@@ -14,7 +14,8 @@ typedef struct {
     double per_core; /* above idle, at the peak */
     double base;     /* idle, and all that is not our jobs' */
     double jobs;     /* what ours would add without a cap */
-    double weight;   /* what they lose from a slower clock */
+    /* What a slower clock holds up: cores, and jobs by their part here. Each counts for the part of its time that follows the clock. */
+    double cores_at_stake, jobs_at_stake;
 } RwAccount;
 
 typedef struct {
