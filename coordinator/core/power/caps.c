@@ -7,6 +7,9 @@
 
 /* Above what a node is seen to draw, so that its cap does not bite at every ripple. */
 static const double SLACK = 1.06;
+/* A node that draws less than this part of its usual gives no more. Under a cap that bit, it could
+ * not show that the lull goes on, and would be given its usual again. */
+static const double LULL = 0.9;
 /* A cap within this fraction of the best one is left as it is. */
 static const double TOLERANCE = 0.02;
 
@@ -52,7 +55,8 @@ static double wanted_by(const RwAccount *account)
 static Claim claim_of(const RwAccount *account, double waiting_per_core)
 {
     double wanted = wanted_by(account), high = MIN(wanted, account->limit);
-    return (Claim){account, MIN(rw_account_floor(account), high), high,
+    bool in_lull = wanted < LULL * rw_account_demand(account);
+    return (Claim){account, in_lull ? high : MIN(rw_account_floor(account), high), high,
                    MAX(wanted - account->base, 0),
                    account->jobs_at_stake + account->cores_at_stake * waiting_per_core};
 }
