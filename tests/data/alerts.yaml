@@ -13,6 +13,8 @@ tests:
       - {series: 'rankwise_jobs_ended_total{state="failed"}', values: 0+1x120}
       - {series: 'rankwise_jobs_ended_total{state="succeeded"}', values: 0+5x60 300x60}
       - {series: rankwise_turn_seconds_sum, values: 0+1x60 60+50x60}
+      - {series: rankwise_power_watts, values: 900x60 1100x60}
+      - {series: rankwise_power_budget_watts, values: 1000x120}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 59m, exp_samples: []}
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -25,6 +27,7 @@ tests:
           - {labels: '{alertname="RankwiseQueueStalled"}', value: 1}
           - {labels: '{alertname="RankwiseMostJobsFail"}', value: 1}
           - {labels: '{alertname="RankwiseCoordinatorBusy"}', value: 1}
+          - {labels: '{alertname="RankwiseOverPowerBudget"}', value: 1}
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 145m
         exp_samples:

@@ -26,6 +26,16 @@ ownerCores: ""
 # Weights for fair share between namespaces, such as "research=2". Default: 1 each.
 ownerShares: ""
 
+power:
+  # The most that all nodes' processors and memory may draw, such as "12kW".
+  budget: ""
+  # The most for each node, such as "400W,node7=300W".
+  nodeBudgets: ""
+  # Let a budget slow other pods too, by capping a node on which they are busy.
+  capOthers: false
+  # Save energy on jobs that state no allowed slowdown, such as "5%".
+  defaultSlowdown: ""
+
 crd:
   # Install the MPIJob CRD if the cluster has none. It is never replaced or removed.
   install: true

@@ -64,3 +64,10 @@ groups:
         annotations:
           summary: Scheduling and storing take over half of the coordinator's time
           description: Starts and API calls are late. Check its disk's latency and its CPU limit.
+      - alert: RankwiseOverPowerBudget
+        expr: rankwise_power_watts > rankwise_power_budget_watts or rankwise_power_nodes_over_budget > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The nodes draw more than their power budget
+          description: "`rankwise power` shows which of them no cap holds, and why."

@@ -39,6 +39,12 @@ spec:
             {{- with .Values.ownerShares }}
             - {{ printf "--owner-shares=%v" . | quote }}
             {{- end }}
+            {{- with .Values.power }}
+            - --power-budget={{ .budget | default "none" }}
+            - {{ printf "--node-power-budget=%s" (.nodeBudgets | default "none") | quote }}
+            - --cap-others={{ ternary "yes" "no" .capOthers }}
+            - --default-slowdown={{ .defaultSlowdown | default "0%" }}
+            {{- end }}
             {{- if .Values.metrics.enabled }}
             - --metrics-port=9464
             - --metrics-token=/var/run/secrets/rankwise-metrics/token
