@@ -90,6 +90,19 @@ def test_a_script_starts_the_images_mpirun(rankwise, mpi_image):
     assert cpu_set(rank["cpus"]) <= cpu_set(rankwise.job(1)["placement"][0]["cpus"])
 
 
+def test_a_job_grows_within_its_container(rankwise, mpi_image):
+    blocker = rankwise.submit(*ALONE, "sleep", 600)
+    options = ["--resizable", "memory", "--image", mpi_image, "--mount", "/usr/bin/env:ro"]
+    job = rankwise.submit("-n", "1..2", *options, "elastic", 1003, "gate")
+    await_ranks(rankwise, job, 1)
+    rankwise("hold", job)
+    rankwise("cancel", blocker)
+    rankwise("resize", job, 2)
+    (rankwise.folder / "gate").touch()
+    rankwise("wait", job)
+    assert [rank["ranks"] for rank in probe_lines(rankwise("logs", job).stdout)].count(2) == 2
+
+
 def test_the_launcher_is_that_of_the_images_mpi(rankwise, tmp_path, mpich_probe):
     image = images.build_mpi_image("mpich", tmp_path / "mpich.tar", mpich_probe)
     done = rankwise("run", "-n", 2, "--image", image, "probe", ".", 7, status=7)
@@ -101,6 +114,8 @@ def test_what_a_job_sees(user, shelf):
     for kind in NAMESPACES:
         ours = os.readlink(f"/proc/self/ns/{kind}")
         assert ours not in shell(user, shelf / "root", f"readlink /proc/self/ns/{kind}").stdout
+
+    assert shell(user, shelf / "root", "ls /proc/1/fd").stdout.split() == ["0", "1", "2"]
 
     script = "id -u; cat; touch made /tmp/scratch /dev/shm/block; stat -f -c '%b %S' /dev/shm"
     script += f"; touch /new /bin/new /.rankwise/shim; ls {shelf}; exit 9"
@@ -173,6 +188,10 @@ def test_a_job_ends_as_without_an_image(user, shelf):
     assert (
         "time limit" in shell(user, shelf / "root", "sleep 99", "--time=0.2s", status=None).stderr
     )
+
+    hoard = "a=x; while [ ${#a} -lt 200000000 ]; do a=$a$a; done; sleep 99"
+    done = shell(user, shelf / "root", hoard, "--memory-per-rank=64M", status=137)
+    assert "memory" in done.stderr
 
     job = start("echo 1 >ready; exec env -i sleep 999")
     supervisor = next(
