@@ -80,7 +80,9 @@ def free_cores(rankwise):
 
 
 def await_offer(rankwise):
-    return eventually(lambda: next(rankwise.home.glob("tasks/*/job/resize/offer"), None), "the offer")
+    return eventually(
+        lambda: next(rankwise.home.glob("tasks/*/job/resize/offer"), None), "the offer"
+    )
 
 
 def await_answer(rankwise, job):

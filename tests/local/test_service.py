@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import grpc
 import pytest
 
-from support.jobs import await_number, await_ranks, needs_root, parent_of, probe_lines
+from support.jobs import await_number, await_ranks, cpu_set, needs_root, parent_of, probe_lines
 from support.paths import BIN, ROOT
 from support.rankwise import eventually
 from support.service import Accounts, Service
@@ -199,6 +199,23 @@ def test_jobs_and_fair_share_outlive_a_restart(service, programs):
     assert follower.returncode == 0 and len(probe_lines(output)) == 2
     service.root("wait", first, second)
     assert bob.job(second)["start_time"] < alice.job(first)["start_time"]
+
+
+def test_a_users_job_takes_its_cpuset_and_memory_limit_through_a_resize(service):
+    alice = service.alice
+    script = f"""grep Cpus_allowed_list /proc/self/status
+        [ "$RANKWISE_RESIZED" ] && exec {service.programs}/hog 150 0 1 /
+        until mv "$RANKWISE_RESIZE/offer" "$RANKWISE_RESIZE/accepted"; do sleep .05; done 2>&-"""
+    blocker = service.bob.submit(*UNTIL_GATE)
+    options = ["-n", "1..2", "--resizable", "restart", "--memory-per-rank", "100M"]
+    job = alice.submit(*options, "--launcher", "none", "sh", "-c", script)
+    eventually(lambda: alice("logs", job).stdout, "the start")
+    alice("hold", job)
+    service.bob("cancel", blocker)
+    alice("resize", job, 2)
+    alice("wait", job)
+    _, before, _, after, _ = alice("logs", job).stdout.split()
+    assert cpu_set(before) < cpu_set(after)
 
 
 def test_one_user_cannot_take_up_the_service(service):

@@ -34,12 +34,19 @@ static bool back_up_to_output(const char *database, GError **error)
     return pour(fd, STDOUT_FILENO, error);
 }
 
+static bool check_not_service(GError **error)
+{
+    return !rw_home_is_service() || rw_fail(error, RW_ERROR_REFUSED,
+                                            "the system-wide service's database is root's, with "
+                                            "RANKWISE_HOME=/var/lib/rankwise");
+}
+
 int rw_offline_backup(char **argv, GError **error)
 {
     char **file = rw_cli_parse(&rw_command_backup, argv, NULL, error);
     g_autofree char *home = rw_home_path();
     g_autofree char *database = g_build_filename(home, RW_HOME_DATABASE, NULL);
-    if (file == NULL || !rw_home_check(home, error))
+    if (file == NULL || !check_not_service(error) || !rw_home_check(home, error))
         return RW_EXIT_FAILED;
     bool made = g_str_equal(*file, "-") ? back_up_to_output(database, error)
                                         : rw_backup_make(database, *file, error);
@@ -72,7 +79,7 @@ int rw_offline_restore(char **argv, GError **error)
     g_autofree char *home = rw_home_path();
     g_autofree char *database = g_build_filename(home, RW_HOME_DATABASE, NULL);
     unsigned held;
-    if (file == NULL || !rw_home_prepare(home, error) ||
+    if (file == NULL || !check_not_service(error) || !rw_home_prepare(home, error) ||
         !(g_str_equal(*file, "-") ? stage_from_input(database, &held, error)
                                   : rw_backup_stage(database, *file, &held, error)))
         return RW_EXIT_FAILED;
