@@ -11,6 +11,7 @@ void rw_demo_set_budget(RwCluster *cluster)
 {
     Rw__PowerSettings *settings = RW_NEW(power_settings);
     double peak = (double)rw_cluster_cores(cluster) * PEAK_PER_CORE;
+    settings->has_budget_watts_case = RW__POWER_SETTINGS__HAS_BUDGET_WATTS_BUDGET_WATTS;
     settings->budget_watts = 100 * ceil(BUDGET_PART * peak / 100);
     rw_budget_set(cluster->budget, settings);
 }

@@ -380,6 +380,10 @@ spec:
           command:
             - rankwise-coordinator
             - --kubernetes
+            - --power-budget=none
+            - "--node-power-budget=none"
+            - --cap-others=no
+            - --default-slowdown=0%
           env:
             - {name: RANKWISE_HOME, value: /var/lib/rankwise/state}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

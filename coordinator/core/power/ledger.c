@@ -93,7 +93,9 @@ double rw_account_demand(const RwAccount *account)
 double rw_account_prediction(const RwAccount *account)
 {
     double cap = account->node->power.cap_watts;
-    return MIN(rw_account_demand(account), cap > 0 ? cap : INFINITY);
+    const Rw__Power *power = account->node->online ? rw_meter_power(account->node) : NULL;
+    double seen = power != NULL ? MAX(power->watts, power->predicted_watts) : 0;
+    return MIN(MAX(rw_account_demand(account), seen), cap > 0 ? cap : INFINITY);
 }
 
 void rw_ledger_add(RwLedger *ledger, const RwJob *job, const Rw__Allocation *allocation, int sign)

@@ -14,7 +14,8 @@ typedef struct {
     double per_core; /* above idle, at the peak */
     double base;     /* idle, and all that is not our jobs' */
     double jobs;     /* what ours would add without a cap */
-    /* What a slower clock holds up: cores, and jobs by their part here. Each counts for the part of its time that follows the clock. */
+    /* What a slower clock holds up: cores, and jobs by their part here. Each counts for the part of
+     * its time that follows the clock. */
     double cores_at_stake, jobs_at_stake;
 } RwAccount;
 
@@ -54,5 +55,5 @@ static inline bool rw_account_takes_caps(const RwAccount *account)
 double rw_account_demand(const RwAccount *account);
 /* The least that it can be held to, without slowing its jobs by more than about half. */
 double rw_account_floor(const RwAccount *account);
-/* Its demand, as far as its cap allows. */
+/* Its demand or its agent's forecast, as far as its cap allows. */
 double rw_account_prediction(const RwAccount *account);
