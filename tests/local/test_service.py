@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import grpc
 import pytest
 
+from support import images
 from support.jobs import await_number, await_ranks, cpu_set, needs_root, parent_of, probe_lines
 from support.paths import BIN, ROOT
 from support.rankwise import eventually
@@ -243,3 +244,19 @@ def test_the_units_are_valid(tmp_path):
     verify = ["systemd-analyze", "verify", "--man=no", *tmp_path.glob("*.service")]
     done = subprocess.run(verify, capture_output=True, text=True)
     assert done.returncode == 0 and "rankwise" not in done.stderr, done.stderr
+
+
+def test_an_image_is_read_and_run_with_its_submitters_rights(service):
+    alice, bob = service.alice, service.bob
+    image = alice.folder / "image.tar"
+    image.write_bytes(images.oci(images.busybox_layer()).archive())
+    done = alice("run", "--launcher=none", "--image", image, "sh", "-c", "id -un; touch made")
+    assert done.stdout == f"{alice.name}\n"
+    assert {path.lstat().st_uid for path in alice.folder.rglob("*") if path != image} == {alice.uid}
+
+    # Nor by naming what she has unpacked.
+    for named in {"path": str(image)}, alice.job(1)["command"]["image"]:
+        body = command_of(bob.folder, "true")
+        body["command"].update(image=named, environment=[f"HOME={bob.folder}"])
+        job = rest_as(bob)("jobs", body)[1]["id"]
+        assert "Permission denied" in bob.await_state(job, "failed")["reason"]
