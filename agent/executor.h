@@ -16,6 +16,9 @@ struct RwExecutor {
     /* Leaves tasks running. */
     void (*free)(RwExecutor *executor);
 
+    /* Makes a task's time limit later by this much in all. NULL if the coordinator keeps limits. */
+    void (*extend)(RwExecutor *executor, const char *task, double seconds);
+
     Rw__Enforcement *enforcement;
 
     /* Set by the uplink, to be called when the report would differ. */

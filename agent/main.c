@@ -3,7 +3,9 @@
 #include "agent/enforce/pods/removal.h"
 #include "agent/launch/local.h"
 #include "agent/launch/system.h"
+#include "agent/power/check.h"
 #include "agent/sensors/commands.h"
+#include "agent/sensors/sensor.h"
 #include "agent/uplink.h"
 #include "common/daemon.h"
 #include "common/home.h"
@@ -16,8 +18,8 @@ static const char HOST[] = "/host";
 typedef struct {
     char *node, *cgroup;
     char *probe_address, *pcm_recording;
-    gboolean survey, calibrate;
     gboolean system, kubernetes, observe_only;
+    gboolean survey, calibrate, restore_power, check_hardware;
     RwExporterOptions metrics;
 } Settings;
 
@@ -45,6 +47,7 @@ static bool serve(const Settings *settings, GError **error)
         return false;
     g_autoptr(RwSampler) sampler = rw_sampler_new(topology);
     g_autoptr(RwSensors) sensors = rw_sensors_new(topology, sampler, settings->probe_address);
+    g_autoptr(RwPower) power = rw_power_new(kube != NULL ? HOST : rw_sensor_root(), topology, ".");
     g_autoptr(RwExecutor) executor = make_executor(settings, topology, rw_sampler_usage(sampler));
     const char *node = settings->node ?: g_get_host_name();
     g_autoptr(RwUplink) uplink = rw_uplink_new(
@@ -55,6 +58,7 @@ static bool serve(const Settings *settings, GError **error)
             .sample_seconds = SAMPLE_SECONDS,
             .topology = topology,
             .sensors = sensors,
+            .power = power,
             .executor = executor,
             .metrics = settings->metrics,
         },
@@ -92,6 +96,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
          "Print a recording of `pcm-memory -csv` as JSON lines, and exit", "FILE"},
         {"survey", 0, 0, G_OPTION_ARG_NONE, &settings.survey,
          "Print what can be measured here as JSON, and exit"},
+        {"restore-power", 0, 0, G_OPTION_ARG_NONE, &settings.restore_power,
+         "Undo the caps and frequency limits that a dead agent left, and exit"},
+        {"check-hardware", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &settings.check_hardware},
         {"calibrate", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &settings.calibrate},
         {NULL},
     };
@@ -103,6 +110,10 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         rw_print_pcm_recording(settings.pcm_recording, &error);
     } else if (settings.survey) {
         rw_print_survey(&error);
+    } else if (settings.restore_power) {
+        rw_power_restore(&error);
+    } else if (settings.check_hardware) {
+        rw_check_hardware(&error);
     } else if (settings.calibrate) {
         rw_serve_calibration();
     } else if (rw_daemon_enter_home("agent", &error) &&

@@ -30,6 +30,13 @@ struct RwUplink {
 
 static gboolean connect_now(gpointer data);
 
+static Rw__Report *make_report(const RwUplinkSettings *settings)
+{
+    Rw__Report *report = settings->executor->report(settings->executor);
+    rw_power_follow(settings->power, report);
+    return report;
+}
+
 static void on_assignment(RwStream *stream, const void *message, void *data)
 {
     const Rw__Assignment *assignment = message;
@@ -47,6 +54,7 @@ static void on_assignment(RwStream *stream, const void *message, void *data)
     if (uplink->stopping)
         return;
     rw_sensors_assign(uplink->settings.sensors, assignment);
+    rw_power_assign(uplink->settings.power, assignment);
     uplink->settings.executor->assign(uplink->settings.executor, assignment);
 }
 
@@ -68,6 +76,7 @@ static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void 
     RwUplink *uplink = data;
     uplink->stream = NULL;
     uplink->connected = false;
+    rw_power_disconnect(uplink->settings.power);
     retry_later(error, uplink);
 }
 
@@ -77,7 +86,7 @@ static void open_stream(const char *address, const RwRpcTls *tls, void *data)
     RwUplink *uplink = data;
     const RwUplinkSettings *settings = &uplink->settings;
     g_autofree char *xml = rw_topology_to_xml(settings->topology, NULL);
-    rw_auto Rw__Report *report = settings->executor->report(settings->executor);
+    rw_auto Rw__Report *report = make_report(settings);
 
     Rw__Hello hello = RW__HELLO__INIT;
     hello.node = (char *)settings->node;
@@ -124,14 +133,28 @@ static void send_findings(RwUplink *uplink)
     SEND(uplink, SAMPLE, sample, uplink->sample);
 }
 
+static void mind_power(const RwUplinkSettings *settings, Rw__Sample *sample,
+                       const Rw__Report *report)
+{
+    RwExecutor *executor = settings->executor;
+    rw_power_sample(settings->power, sample, report,
+                    rw_sensors_survey(settings->sensors)->calibration);
+    RW_EACH_FIELD (Rw__TaskStatus, task, report, tasks) {
+        double grace = rw_power_grace(settings->power, task->name);
+        if (grace > 0 && executor->extend != NULL)
+            executor->extend(executor, task->name, grace);
+    }
+}
+
 static gboolean take_sample(gpointer data)
 {
     RwUplink *uplink = data;
     const RwUplinkSettings *settings = &uplink->settings;
     bool first = uplink->sample == NULL;
     settings->executor->tick(settings->executor);
-    rw_auto Rw__Report *report = settings->executor->report(settings->executor);
+    rw_auto Rw__Report *report = make_report(settings);
     RW_REPLACE(uplink->sample, rw_sensors_sample(settings->sensors, report));
+    mind_power(settings, uplink->sample, report);
     if (first)
         connect_now(uplink);
     else if (uplink->stream != NULL)
@@ -146,7 +169,7 @@ static gboolean send_report(gpointer data)
     RwUplink *uplink = data;
     uplink->report_timer = 0;
     if (uplink->stream != NULL) {
-        rw_auto Rw__Report *report = uplink->settings.executor->report(uplink->settings.executor);
+        rw_auto Rw__Report *report = make_report(&uplink->settings);
         SEND(uplink, REPORT, report, report);
     }
     return G_SOURCE_REMOVE;
@@ -163,7 +186,7 @@ static void collect(RwMetrics *metrics, void *data)
 {
     const RwUplink *uplink = data;
     const RwUplinkSettings *settings = &uplink->settings;
-    rw_auto Rw__Report *report = settings->executor->report(settings->executor);
+    rw_auto Rw__Report *report = make_report(settings);
     rw_agent_write_metrics(metrics,
                            &(RwAgentState){settings->node, uplink->connected, report,
                                            rw_sensors_survey(settings->sensors), uplink->sample});

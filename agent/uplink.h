@@ -2,6 +2,7 @@
  * reconnects by itself. */
 #pragma once
 #include "agent/executor.h"
+#include "agent/power/power.h"
 #include "agent/sensors/sensors.h"
 #include "common/http/exporter.h"
 #include "common/kube/kube.h"
@@ -16,6 +17,7 @@ typedef struct {
     double sample_seconds;
     RwTopology *topology;
     RwSensors *sensors;
+    RwPower *power;
     RwExecutor *executor;
     RwExporterOptions metrics;
 } RwUplinkSettings;

@@ -20,6 +20,8 @@ if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
     target_link_libraries(fuzzer PRIVATE rw_fuzz -fsanitize=fuzzer)
 endif()
 
+rw_program(rankwise-playback ../tools/playback rw_power)
+
 # Each programs/*.c is an MPI program that tests run as a job.
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})

@@ -1,6 +1,7 @@
 #include "agent/sensors/benchmark.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "agent/sensors/hardware.h"
@@ -18,6 +19,8 @@ enum {
 };
 /* A trial counts if every thread had its core for this much of it. */
 static const double UNDISTURBED = 0.9;
+/* For each byte of the array, in one pass of stream(). */
+static const double STREAMED_GB = 1.5 / 1e9;
 
 typedef double Pair __attribute__((vector_size(2 * sizeof(double))));
 typedef struct Worker Worker;
@@ -57,12 +60,19 @@ static gpointer serve(gpointer data)
     return NULL;
 }
 
+/* The workers take no signals, so that the caller can put one off. */
 static void hire(RwTopology *topology)
 {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     RW_EACH_CORE (core, topology) {
+        if (core->userdata != NULL)
+            continue;
         core->userdata = g_memdup2(&(Worker){topology, core, g_async_queue_new()}, sizeof(Worker));
         g_thread_unref(g_thread_new("calibration", serve, core->userdata));
     }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* Two operations for each step of each chain. */
@@ -199,10 +209,23 @@ static bool add_points(Rw__Calibration__Curve *curve, const GPtrArray *all, Pair
             return false;
         Rw__Calibration__Point *point = RW_NEW(calibration__point);
         point->cores = count;
-        point->gbs = (float)(1.5 * (double)bytes / 1e9 / seconds);
+        point->gbs = (float)(STREAMED_GB * (double)bytes / seconds);
         RW_APPEND(curve, points, point);
     }
     return true;
+}
+
+static Pair *map_array(size_t bytes, hwloc_obj_t numa, GError **error)
+{
+    if (!check_room(bytes, numa, error))
+        return NULL;
+    Pair *array = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (array == MAP_FAILED) {
+        rw_set_errno_error(error, "cannot allocate %s", rw_bytes_text(bytes).text);
+        return NULL;
+    }
+    madvise(array, bytes, MADV_HUGEPAGE);
+    return array;
 }
 
 static bool add_curve(Rw__Calibration *calibration, RwTopology *topology, hwloc_obj_t numa,
@@ -212,14 +235,11 @@ static bool add_curve(Rw__Calibration *calibration, RwTopology *topology, hwloc_
     size_t bytes = array_bytes(topology, numa);
     if (cores->len == 0 || numa->attr->numanode.local_memory == 0)
         return true;
-    if (!check_room(bytes, numa, error))
-        return false;
     /* The array's pages go where they are first touched. This only has them counted there. */
     hwloc_set_cpubind(topology, numa->cpuset, HWLOC_CPUBIND_THREAD);
-    Pair *array = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (array == MAP_FAILED)
-        return rw_fail_errno(error, "cannot allocate %s", rw_bytes_text(bytes).text);
-    madvise(array, bytes, MADV_HUGEPAGE);
+    Pair *array = map_array(bytes, numa, error);
+    if (array == NULL)
+        return false;
 
     Rw__Calibration__Curve *curve = RW_NEW(calibration__curve);
     curve->numa_node = numa->os_index;
@@ -243,4 +263,55 @@ Rw__Calibration *rw_benchmark_run(RwTopology *topology, GError **error)
         if (!add_curve(calibration, topology, numa, error))
             return NULL;
     return g_steal_pointer(&calibration);
+}
+
+struct RwLoad {
+    GPtrArray *cores;
+    Pair *array; /* NULL for arithmetic */
+    size_t bytes;
+};
+
+RwLoad *rw_load_compute(RwTopology *topology)
+{
+    RwLoad load = {g_ptr_array_new()};
+    hire(topology);
+    RW_EACH_CORE (core, topology)
+        g_ptr_array_add(load.cores, core);
+    return g_memdup2(&load, sizeof load);
+}
+
+RwLoad *rw_load_stream(RwTopology *topology, hwloc_obj_t numa, hwloc_obj_t memory, GError **error)
+{
+    RwLoad load = {.bytes = array_bytes(topology, numa)};
+    load.array = map_array(load.bytes, memory, error);
+    if (load.array == NULL)
+        return NULL;
+    hwloc_set_area_membind(topology, load.array, load.bytes, memory->nodeset, HWLOC_MEMBIND_BIND,
+                           HWLOC_MEMBIND_BYNODESET);
+    memset(load.array, 0, load.bytes);
+    load.cores = rw_hardware_cores_at(topology, numa);
+    hire(topology);
+    return g_memdup2(&load, sizeof load);
+}
+
+void rw_load_free(RwLoad *load)
+{
+    if (load->array != NULL)
+        munmap(load->array, load->bytes);
+    g_ptr_array_unref(load->cores);
+    g_free(load);
+}
+
+double rw_load_run(RwLoad *load, double seconds)
+{
+    const hwloc_obj_t *cores = (const hwloc_obj_t *)load->cores->pdata;
+    if (load->array != NULL)
+        deal(cores, load->cores->len, load->array, load->bytes);
+    double began = rw_sensor_clock(), passes = 0;
+    while (rw_sensor_clock() < began + seconds) {
+        run_trial(cores, load->cores->len, load->array != NULL ? stream : compute);
+        passes++;
+    }
+    double amount = load->array != NULL ? STREAMED_GB * (double)load->bytes : 1;
+    return passes * amount / (rw_sensor_clock() - began);
 }

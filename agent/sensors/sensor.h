@@ -38,6 +38,7 @@ typedef struct {
 } RwSensor;
 
 extern const RwSensor rw_sensor_pcm, rw_sensor_resctrl, rw_sensor_perf;
+extern const RwSensor rw_sensor_powercap, rw_sensor_hwmon, rw_sensor_pcm_server;
 extern const RwSensor rw_sensor_frequency, rw_sensor_pressure;
 extern const RwSensor rw_sensor_calibration, rw_sensor_latency;
 

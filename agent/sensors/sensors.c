@@ -5,8 +5,9 @@
 
 /* Of those that measure the same, the best comes first. */
 static const RwSensor *const SENSORS[] = {
-    &rw_sensor_pcm,      &rw_sensor_resctrl,     &rw_sensor_perf,    &rw_sensor_frequency,
-    &rw_sensor_pressure, &rw_sensor_calibration, &rw_sensor_latency,
+    &rw_sensor_pcm,         &rw_sensor_resctrl,    &rw_sensor_perf,      &rw_sensor_powercap,
+    &rw_sensor_hwmon,       &rw_sensor_pcm_server, &rw_sensor_frequency, &rw_sensor_pressure,
+    &rw_sensor_calibration, &rw_sensor_latency,
 };
 
 enum {

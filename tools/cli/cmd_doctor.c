@@ -17,6 +17,7 @@ static const struct {
 } COSTS[] = {
     {"memory bandwidth", "a job's appetite is learned from its run times, which takes several "
                          "runs, and other programs' memory traffic goes unseen"},
+    {"power", "jobs' energy is unknown, energy mode does nothing, and a budget goes by guesses"},
     {"frequency", "throttling does not show; jobs are placed as well without it"},
     {"pressure", "waits for a CPU or for memory do not show; jobs are placed as well without it"},
     {"core speed and peak bandwidth", "this node's cores and memory count as ordinary ones"},
@@ -69,9 +70,10 @@ static json_t *node_as_json(const Rw__Node *node)
     g_autoptr(json_t) whole = rw_json_from_message(node);
     g_autoptr(json_t) survey = rw_json_from_message(node->survey);
     json_t *json =
-        json_pack("{ss ss sb sO sO? so}", "name", node->name, "zone", node->zone, "online",
+        json_pack("{ss ss sb sO sO? sO? so}", "name", node->name, "zone", node->zone, "online",
                   node->online, "enforcement", json_object_get(whole, "enforcement"), "readings",
-                  json_object_get(json_object_get(whole, "sample"), "readings"), "missing",
+                  json_object_get(json_object_get(whole, "sample"), "readings"), "power",
+                  json_object_get(json_object_get(whole, "sample"), "power"), "missing",
                   gaps_as_json(node->survey));
     json_object_update(json, survey);
     return json;
@@ -132,6 +134,33 @@ static void add_pinning(RwTable *facts, const Rw__Enforcement *enforcement)
     rw_table_add_fact(facts, "    to fix", "give `rankwise up --cgroup` a delegated cpuset cgroup");
 }
 
+static const Rw__Power *power_of(const Rw__Node *node)
+{
+    return node->sample != NULL ? node->sample->power : NULL;
+}
+
+/* Only an agent that runs knows these, and it always has a peak. */
+static const char *controls_of(const Rw__Power *power)
+{
+    if (power == NULL || power->peak_watts == 0)
+        return "";
+    if (power->can_cap)
+        return power->can_set_frequency ? "package caps, and frequency" : "package caps";
+    return power->can_set_frequency ? "frequency" : "none";
+}
+
+static void add_controls(RwTable *facts, const Rw__Power *power)
+{
+    rw_table_add_fact(facts, "  Power controls", "%s", controls_of(power));
+    if (*controls_of(power) == '\0' || power->can_cap)
+        return;
+    rw_table_add_fact(facts, "    so", "a budget can only keep jobs from starting%s",
+                      power->can_set_frequency ? "" : ", and energy mode does nothing");
+    rw_table_add_fact(facts, "    to fix",
+                      "on Intel, run the agent as root on whole packages; in the chart, set "
+                      "power.control");
+}
+
 static void add_sensors(RwTable *facts, const Rw__Survey *survey)
 {
     RW_EACH_FIELD (Rw__SensorStatus, sensor, survey, sensors)
@@ -163,6 +192,16 @@ static void add_readings(RwTable *facts, const Rw__Node *node)
                           used->numa_node, used->own_gbs, used->others_gbs);
     RW_EACH_FIELD (Rw__Readings__JobBandwidth, job, readings, jobs)
         rw_table_add_fact(facts, "  Bandwidth", "job %s: %.1f GB/s", job->job, job->gbs);
+    const Rw__Power *power = power_of(node);
+    for (size_t i = 0; power != NULL && i < power->n_packages; i++) {
+        const Rw__Power__Package *package = power->packages[i];
+        rw_table_add_fact(
+            facts, "  Power", "CPUs %s: %.0f W%s%s", package->cpus, package->watts,
+            package->has_cap_watts_case ? rw_text(", capped at %.0f W", package->cap_watts).text
+                                        : "",
+            package->has_memory_watts_case ? rw_text(", memory %.0f W", package->memory_watts).text
+                                           : "");
+    }
     if (readings->has_frequency_case)
         rw_table_add_fact(facts, "  Frequency", "%.0f MHz", readings->frequency_mhz);
     if (readings->has_cpu_pressure_case)
@@ -191,6 +230,7 @@ static void print_group(const GPtrArray *nodes)
     if (nodes->len == 1)
         add_readings(facts, first);
     add_pinning(facts, first->enforcement);
+    add_controls(facts, power_of(first));
     add_sensors(facts, first->survey);
     rw_table_print(facts);
 }
@@ -200,6 +240,7 @@ static char *diagnosis_of(const Rw__Node *node)
     GString *key = g_string_new(node->survey->hardware ? node->survey->hardware->kind : "");
     g_string_append_printf(key, " %s %d %d %u", node->zone, node->online,
                            node->enforcement ? (int)node->enforcement->kind : -1, node->cores);
+    g_string_append(key, controls_of(power_of(node)));
     RW_EACH_FIELD (Rw__SensorStatus, sensor, node->survey, sensors)
         g_string_append_printf(key, "\n%s", sensor->reason);
     return g_string_free(key, FALSE);
@@ -266,11 +307,31 @@ static bool check_names(const GPtrArray *nodes, char **names, GError **error)
     return true;
 }
 
+static int check_hardware(bool is_alone, GError **error)
+{
+    g_autofree char *agent = rw_sibling_program("rankwise-agent");
+    if (!is_alone) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
+                    "--hardware checks this machine, and takes neither nodes nor --json");
+        return RW_EXIT_FAILED;
+    }
+    execv(agent, (char *[]){agent, "--check-hardware", NULL});
+    rw_set_errno_error(error, "cannot run %s", agent);
+    return RW_EXIT_FAILED;
+}
+
 static int doctor(char **argv, GError **error)
 {
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {RW_JSON_OPTION(&json), {NULL}};
+    gboolean json = FALSE, hardware = FALSE;
+    const GOptionEntry options[] = {
+        {"hardware", 0, 0, G_OPTION_ARG_NONE, &hardware,
+         "Load this idle machine, try its counters and power controls, and restore them"},
+        RW_JSON_OPTION(&json),
+        {NULL},
+    };
     char **names = rw_cli_parse(&rw_command_doctor, argv, options, error);
+    if (names != NULL && hardware)
+        return check_hardware(*names == NULL && !json, error);
     rw_auto Rw__NodeList *list = names != NULL ? list_nodes(error) : NULL;
     if (list == NULL)
         return RW_EXIT_FAILED;
@@ -297,8 +358,9 @@ const RwCliCommand rw_command_doctor = {
     .name = "doctor",
     .operands = "[NODE...]",
     .summary = "Show what each node measures, what is missing, and how to get it",
-    .examples = "  rankwise doctor           nodes that are alike are shown together\n"
-                "  rankwise doctor node7     with its readings at this moment\n",
+    .examples = "  rankwise doctor             nodes that are alike are shown together\n"
+                "  rankwise doctor node7       with its readings at this moment\n"
+                "  rankwise doctor --hardware  as root, before rankwise is up\n",
     .most_operands = G_MAXINT,
     .run = doctor,
 };
