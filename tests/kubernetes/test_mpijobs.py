@@ -163,7 +163,7 @@ def test_an_array_runs_a_job_for_each_index(space, images):
     assert failure["message"] == "Of 3 jobs, 2 succeeded and 1 failed: 2."
     assert not pods_of(space, "shots", "launcher")
     space.kubectl("annotate", "mpijob", "shots", "rankwise.io/delete-after=1s")
-    until(lambda: not space.kubectl("get", "mpijobs,jobs,pods,services", "--output=name").strip())
+    until(lambda: not space.kubectl("get", "mpijobs,jobs,pods,services", "--output=name").stdout)
 
 
 def test_published_manifests_make_the_documented_objects(space):
