@@ -30,9 +30,9 @@ typedef struct {
     RwKubeSettings kube;
 } Settings;
 
-/* `kube` is NULL outside a cluster. */
+/* `kube` and `gate` are NULL outside a cluster. */
 static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *runner, RwKube *kube,
-                        GError **error)
+                        RwGate *gate, GError **error)
 {
     if (!rw_owners_configure(rw_core_owners(rw_engine_core(engine)), settings->owners.cores,
                              settings->owners.shares, error) ||
@@ -63,7 +63,8 @@ static bool serve_admin(const Settings *settings, RwEngine *engine, RwRunner *ru
     g_autoptr(RwLocalApi) public = service != NULL ? rw_local_api_new_public(admin, error) : NULL;
     if (service != NULL && public == NULL)
         return false;
-    g_autoptr(RwClusterApi) users = kube != NULL ? rw_cluster_api_new(admin, kube, error) : NULL;
+    g_autoptr(RwClusterApi) users =
+        kube != NULL ? rw_cluster_api_new(admin, kube, gate, error) : NULL;
     if (kube != NULL && users == NULL)
         return false;
 
@@ -80,7 +81,7 @@ static bool serve_demo(const Settings *settings, GError **error)
         return false;
     g_autoptr(RwRunner) runner =
         rw_demo_runner_new(engine, settings->demo_nodes, MAX(settings->demo_jobs, 0));
-    return serve_admin(settings, engine, runner, NULL, error);
+    return serve_admin(settings, engine, runner, NULL, NULL, error);
 }
 
 static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **error)
@@ -93,7 +94,7 @@ static bool serve_cluster(const Settings *settings, RwEngine *engine, GError **e
         return false;
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwGate) gate = rw_gate_new(kube, rw_fleet_serve, fleet, error);
-    return gate != NULL && serve_admin(settings, engine, runner, kube, error);
+    return gate != NULL && serve_admin(settings, engine, runner, kube, gate, error);
 }
 
 /* In a cluster the queue can be rebuilt from the MPIJobs, and nobody could reach the volume of a
@@ -126,7 +127,7 @@ static bool serve(const Settings *settings, GError **error)
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwRpcServer) agents =
         rw_rpc_server_new("unix:" RW_HOME_AGENT_SOCKET, rw_fleet_serve, fleet, error);
-    return agents != NULL && serve_admin(settings, engine, runner, NULL, error);
+    return agents != NULL && serve_admin(settings, engine, runner, NULL, NULL, error);
 }
 
 static bool check_port(int port, GError **error)

@@ -1,6 +1,7 @@
 /* The three ways to the admin service. Free each before the service. */
 #pragma once
 #include "common/http/access.h"
+#include "common/rpc/rpc.h"
 #include "coordinator/api/guard.h"
 
 /* For this user's CLI. */
@@ -14,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwLocalApi, rw_local_api_free)
 /* Both listen on loopback, on any free port if given 0, and note their address in the status. */
 typedef struct RwGrpcApi RwGrpcApi;
 RwGrpcApi *rw_grpc_api_new(RwAdmin *admin, const RwAccess *access, int port, GError **error);
+/* Over TLS, for whoever the guard lets in. */
+RwGrpcApi *rw_grpc_api_new_guarded(RwGuard *guard, const char *address, const RwRpcTls *tls,
+                                   GError **error);
+void rw_grpc_api_renew(RwGrpcApi *api, const RwRpcTls *tls);
 void rw_grpc_api_free(RwGrpcApi *api);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwGrpcApi, rw_grpc_api_free)
 

@@ -103,7 +103,8 @@ void rw_attempt_adopt(RwWork *work, const RwShape *shape, const Rw__Request *opt
                       const GPtrArray *pods)
 {
     rw_auto Rw__Request *request = rw_shape_request(shape, options, 1);
-    rw_auto Rw__Allocation *allocation = rw_seats_recover(pods, request);
+    rw_auto Rw__Allocation *allocation =
+        rw_seats_recover(pods, request, work->desk->seal_key, work->id);
     if (allocation == NULL)
         return;
     double made = rw_json_to_time(RW_AT(pods->pdata[0], "metadata", "creationTimestamp"));

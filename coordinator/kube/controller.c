@@ -6,6 +6,7 @@
 #include "coordinator/kube/lease.h"
 #include "coordinator/kube/logs.h"
 #include "coordinator/kube/mpijob.h"
+#include "coordinator/kube/seal.h"
 #include "coordinator/kube/writes.h"
 
 enum {
@@ -24,7 +25,7 @@ typedef struct {
     RwLogs *logs;
     Rw__Task *pinned; /* owns the pods of the task that was filled last */
     guint tick;
-    bool has_operator;
+    guint operators;
 } Controller;
 
 static RwWork *find_work(const Controller *controller, const char *key)
@@ -147,8 +148,8 @@ static void on_changed(RwMirrorKind kind, json_t *before, json_t *after, void *d
     } else if (kind == RW_MIRROR_NODES && rw_node_object_is_ready(before) &&
                !rw_node_object_is_ready(after)) {
         touch_works(controller, NULL);
-    } else if (controller->has_operator != rw_mirror_has_operator(desk->mirror)) {
-        controller->has_operator = !controller->has_operator;
+    } else if (controller->operators != rw_mirror_count_operators(desk->mirror)) {
+        controller->operators = rw_mirror_count_operators(desk->mirror);
         touch_all_of(controller, RW_MIRROR_MPIJOBS);
     }
 }
@@ -296,6 +297,7 @@ static void free_controller(RwRunner *runner)
     g_source_unref(desk->drain);
     rw_stock_free(desk->stock);
     rw_mirror_free(desk->mirror);
+    g_free(desk->seal_key);
     json_decref(desk->shim);
     json_decref(desk->shim_times);
     rw_message_free(controller->pinned);
@@ -332,7 +334,7 @@ static void recover(Controller *controller)
         sync_next(controller);
     desk->recovering = false;
     desk->start_time = rw_now();
-    controller->has_operator = rw_mirror_has_operator(desk->mirror);
+    controller->operators = rw_mirror_count_operators(desk->mirror);
 }
 
 static bool await_mirror(Controller *controller, GError **error)
@@ -379,6 +381,7 @@ RwRunner *rw_controller_new(RwEngine *engine, RwKube *kube, const RwKubeSettings
     controller->logs = rw_logs_new(desk);
     if ((desk->shim = rw_binding_shim_new(shim, error)) == NULL ||
         (controller->lease = rw_lease_take(kube, &runner->epoch, error)) == NULL ||
+        (desk->seal_key = rw_seal_fetch_key(kube, error)) == NULL ||
         !await_mirror(controller, error))
         return NULL;
 

@@ -140,7 +140,7 @@ static void let_through(const Gang *gang, const json_t *pod, const RwSeat *seat)
 {
     g_autoptr(json_t) copy = json_deep_copy(pod);
     if (gang->work->job != NULL)
-        rw_seat_assign(seat, gang->work->job, copy);
+        rw_seat_assign(seat, gang->work->job, gang->work->desk->seal_key, copy);
     rw_pod_lift_gate(copy);
     g_autoptr(json_t) patch = json_pack(
         "{s{sO* sO} s{sO* sO}}", "metadata", "annotations", RW_AT(copy, "metadata", "annotations"),

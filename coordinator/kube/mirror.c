@@ -1,5 +1,7 @@
 #include "coordinator/kube/mirror.h"
 
+#include "coordinator/kube/operators.h"
+
 #include "coordinator/kube/trim.h"
 
 typedef struct {
@@ -11,6 +13,7 @@ typedef struct {
 struct RwMirror {
     Source sources[RW_MIRROR_KINDS];
     GHashTable *groups; /* a group's name -> (UID -> object) */
+    RwOperators *operators;
     RwMirrorChanged changed;
     void *data;
 };
@@ -98,14 +101,6 @@ static void file_pod(RwMirror *mirror, json_t *pod, bool present)
         file(mirror, "all", "shy", pod, present);
 }
 
-static bool is_operator(const json_t *deployment)
-{
-    const json_t *replicas = RW_AT(deployment, "spec", "replicas");
-    const char *image = RW_TEXT_AT(rw_pod_main(RW_AT(deployment, "spec", "template")), "image");
-    return json_integer_value(replicas) > 0 &&
-           (strstr(RW_NAME_OF(deployment), "mpi-operator") || strstr(image, "mpi-operator"));
-}
-
 static void file_object(const Source *source, json_t *object, bool present)
 {
     if (object == NULL)
@@ -114,8 +109,6 @@ static void file_object(const Source *source, json_t *object, bool present)
         file_pod(source->mirror, object, present);
     else if (source->kind == RW_MIRROR_QUOTAS)
         file(source->mirror, "quota", RW_SPACE_OF(object), object, present);
-    else if (source->kind == RW_MIRROR_DEPLOYMENTS && is_operator(object))
-        file(source->mirror, "all", "operators", object, present);
 }
 
 static void on_changed(json_t *before, json_t *after, void *data)
@@ -123,13 +116,22 @@ static void on_changed(json_t *before, json_t *after, void *data)
     const Source *source = data;
     file_object(source, before, false);
     file_object(source, after, true);
+    if (source->kind == RW_MIRROR_DEPLOYMENTS)
+        rw_operators_notice(source->mirror->operators, before, after);
     source->mirror->changed(source->kind, before, after, source->mirror->data);
+}
+
+static void on_operator_checked(json_t *deployment, void *data)
+{
+    const RwMirror *mirror = data;
+    mirror->changed(RW_MIRROR_DEPLOYMENTS, deployment, deployment, mirror->data);
 }
 
 RwMirror *rw_mirror_new(RwKube *kube, RwMirrorChanged changed, void *data)
 {
     RwMirror *mirror = g_new(RwMirror, 1);
     *mirror = (RwMirror){.changed = changed, .data = data};
+    mirror->operators = rw_operators_new(kube, on_operator_checked, mirror);
     mirror->groups =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
     for (RwMirrorKind kind = 0; kind < RW_MIRROR_KINDS; kind++) {
@@ -145,6 +147,7 @@ void rw_mirror_free(RwMirror *mirror)
 {
     for (RwMirrorKind kind = 0; kind < RW_MIRROR_KINDS; kind++)
         rw_kube_watch_free(mirror->sources[kind].watch);
+    rw_operators_free(mirror->operators);
     g_hash_table_unref(mirror->groups);
     g_free(mirror);
 }
@@ -154,7 +157,7 @@ bool rw_mirror_is_synced(const RwMirror *mirror)
     for (RwMirrorKind kind = 0; kind < RW_MIRROR_KINDS; kind++)
         if (!rw_kube_watch_is_synced(mirror->sources[kind].watch))
             return false;
-    return true;
+    return rw_operators_are_known(mirror->operators);
 }
 
 json_t *rw_mirror_get(const RwMirror *mirror, RwMirrorKind kind, const char *space,
@@ -221,7 +224,12 @@ GPtrArray *rw_mirror_quotas(const RwMirror *mirror, const char *space)
     return list_group(mirror, "quota", space);
 }
 
-bool rw_mirror_has_operator(const RwMirror *mirror)
+bool rw_mirror_has_operator(const RwMirror *mirror, const char *space)
 {
-    return g_hash_table_contains(mirror->groups, "all:operators");
+    return rw_operators_cover(mirror->operators, space);
+}
+
+guint rw_mirror_count_operators(const RwMirror *mirror)
+{
+    return rw_operators_count(mirror->operators);
 }

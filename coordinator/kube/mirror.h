@@ -39,8 +39,10 @@ GPtrArray *rw_mirror_stand_ins(const RwMirror *mirror, const char *digest);
 guint rw_mirror_count_stand_ins(const RwMirror *mirror);
 GPtrArray *rw_mirror_quotas(const RwMirror *mirror, const char *space);
 
-/* Whether Kubeflow's own controller is deployed. */
-bool rw_mirror_has_operator(const RwMirror *mirror);
+/* Whether Kubeflow's own controller is deployed for this namespace. */
+bool rw_mirror_has_operator(const RwMirror *mirror, const char *space);
+/* Changes when that does. */
+guint rw_mirror_count_operators(const RwMirror *mirror);
 
 /* An MPIJob or a gang is known as "NAMESPACE/NAME/UID", where a gang has this for a UID. */
 #define RW_GANG_UID "gang"

@@ -9,7 +9,7 @@ bool rw_mpijob_is_taken(const RwDesk *desk, const json_t *mpijob)
     RwManager manager = rw_spec_manager(mpijob);
     return manager == RW_MANAGED_BY_US ||
            (manager == RW_MANAGED_BY_DEFAULT && !desk->settings->named_only &&
-            !rw_mirror_has_operator(desk->mirror));
+            !rw_mirror_has_operator(desk->mirror, RW_SPACE_OF(mpijob)));
 }
 
 static bool is_warning(const json_t *condition)
@@ -160,8 +160,9 @@ static bool visit_mpijob(RwVisit *visit, json_t *mpijob)
 
     g_autoptr(json_t) copy = visit->mpijob = copy_for_status(mpijob);
     read_spec(work, mpijob);
-    visit->render = (RwRender){work->spec, desk->shim, desk->settings->domain,
-                               .has_saved = rw_status_has_restarted(mpijob)};
+    visit->render =
+        (RwRender){work->spec, desk->shim, desk->settings->domain, .seal_key = desk->seal_key,
+                   .has_saved = rw_status_has_restarted(mpijob)};
     if (rw_status_ending(mpijob) != NULL)
         return rw_mpijob_wind_down(visit);
     advance(visit);

@@ -28,7 +28,8 @@ static json_t *render_each_role(const RwRender *render)
 
 void rw_mpijob_adopt(RwVisit *visit)
 {
-    if (visit->pods->len == 0)
+    /* Users cannot write the status, so they cannot bring back a seat that their job once had. */
+    if (visit->pods->len == 0 || rw_object_condition(visit->mpijob, "Scheduled", true) == NULL)
         return;
     g_autoptr(json_t) pods = render_each_role(&visit->render);
     RwShape shape = shape_of(visit->work->spec, pods);

@@ -218,7 +218,7 @@ static void take_seat(json_t *pod, const RwRender *render, const RwSeat *seat, b
         resize(pod, render, seat, "limits");
     }
     if (render->job != NULL)
-        rw_seat_assign(seat, render->job, pod);
+        rw_seat_assign(seat, render->job, render->seal_key, pod);
 }
 
 json_t *rw_render_worker(const RwRender *render, uint32_t index)
@@ -304,7 +304,7 @@ json_t *rw_render_new_notes(const RwRender *render, const json_t *pod)
         return NULL;
     g_autoptr(json_t) patch = json_object();
     RwPodPlan plan = rw_seat_plan(&seat, render->cluster);
-    rw_seat_note(&seat, render->job, patch);
+    rw_seat_note(&seat, render->job, render->seal_key, patch);
     rw_binding_annotate(patch, &plan);
     bool same =
         g_str_equal(RW_NOTE_OF(patch, RW_NOTE_ALLOCATION), RW_NOTE_OF(pod, RW_NOTE_ALLOCATION));

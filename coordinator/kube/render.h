@@ -12,6 +12,7 @@ typedef struct {
     const RwJob *job;
     const GArray *seats;
     const RwCluster *cluster;
+    const char *seal_key;
     bool has_saved; /* for a resize by restart */
 } RwRender;
 

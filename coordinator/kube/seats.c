@@ -2,6 +2,8 @@
 
 #include "common/options.h"
 #include "coordinator/core/workers.h"
+#include "coordinator/kube/mirror.h"
+#include "coordinator/kube/seal.h"
 
 static RwSeat seat_at(const RwJob *job, const Rw__Share *share, size_t index)
 {
@@ -135,23 +137,32 @@ static void mark_against_eviction(json_t *pod)
             rw_object_mark(pod, "annotations", marks[i][0], marks[i][1]);
 }
 
-void rw_seat_note(const RwSeat *seat, const RwJob *job, json_t *pod)
+/* An MPIJob has a UID, but a gang's name can be used again, so there the pod's own UID counts. */
+static char *subject_of(const char *work, const json_t *pod)
 {
+    return g_strconcat(work, g_str_has_suffix(work, "/" RW_GANG_UID) ? RW_UID_OF(pod) : "", NULL);
+}
+
+void rw_seat_note(const RwSeat *seat, const RwJob *job, const char *key, json_t *pod)
+{
+    g_autofree char *work = rw_work_id_in_key(job->record->key);
+    g_autofree char *subject = subject_of(work, pod);
     g_autofree char *part = encode_part(rw_record_allocation(job->record), seat->share);
-    rw_object_mark(pod, "annotations", RW_NOTE_ALLOCATION, part);
+    g_autofree char *sealed = rw_seal(key, subject, part);
+    rw_object_mark(pod, "annotations", RW_NOTE_ALLOCATION, sealed);
     if (seat->ranks > 0) {
         g_autofree char *rank = g_strdup_printf("%u", seat->bindings[0]->rank);
         rw_object_mark(pod, "annotations", RW_NOTE_FIRST_RANK, rank);
     }
 }
 
-void rw_seat_assign(const RwSeat *seat, const RwJob *job, json_t *pod)
+void rw_seat_assign(const RwSeat *seat, const RwJob *job, const char *key, json_t *pod)
 {
     rw_object_mark(pod, "annotations", RW_NOTE_JOB_ID, job->record->id);
     mark_against_eviction(pod);
     if (seat->share == NULL)
         return;
-    rw_seat_note(seat, job, pod);
+    rw_seat_note(seat, job, key, pod);
     if (seat->ranks == 0 && rw_pod_terms(pod, "podAffinity") != NULL)
         return; /* a launcher that must follow its workers */
     rw_object_mark(pod, "annotations", RW_NOTE_NODE, seat->share->node);
@@ -176,10 +187,14 @@ static bool is_sound(const Rw__Share *share, uint32_t first_rank, uint32_t ranks
            share->memory < RW_PLENTY && is_set(share->cpus) && is_set(share->mems);
 }
 
-static Rw__Allocation *decode_part(const json_t *pod)
+static Rw__Allocation *decode_part(const json_t *pod, const char *key, const char *work)
 {
+    g_autofree char *subject = subject_of(work, pod);
+    g_autofree char *text = rw_unseal(key, subject, RW_NOTE_OF(pod, RW_NOTE_ALLOCATION));
+    if (text == NULL)
+        return NULL;
     gsize size;
-    g_autofree guchar *bytes = g_base64_decode(RW_NOTE_OF(pod, RW_NOTE_ALLOCATION), &size);
+    g_autofree guchar *bytes = g_base64_decode(text, &size);
     rw_auto Rw__Allocation *part = RW_UNPACK(allocation, bytes, size, NULL);
     return part != NULL && part->n_shares == 1 &&
                    g_str_equal(part->shares[0]->node, rw_pod_node(pod))
@@ -195,12 +210,13 @@ static int by_first_rank(const void *a, const void *b)
     return first->bindings[0]->rank < second->bindings[0]->rank ? -1 : 1;
 }
 
-Rw__Allocation *rw_seats_recover(const GPtrArray *pods, const Rw__Request *request)
+Rw__Allocation *rw_seats_recover(const GPtrArray *pods, const Rw__Request *request, const char *key,
+                                 const char *work)
 {
     rw_auto Rw__Allocation *whole = NULL;
     g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
     RW_EACH (json_t, pod, pods) {
-        rw_auto Rw__Allocation *part = decode_part(pod);
+        rw_auto Rw__Allocation *part = decode_part(pod, key, work);
         if (part == NULL || !g_hash_table_add(nodes, (char *)rw_pod_node(pod)))
             continue;
         if (whole == NULL)

@@ -29,9 +29,11 @@ RwPodPlan rw_seat_plan(const RwSeat *seat, const RwCluster *cluster);
 /* "ranks 4-5 on node-a, CPUs 0,8 | 1,9" */
 void rw_seat_describe(const RwSeat *seat, GString *text);
 
-/* Writes the seat on a pod. */
-void rw_seat_note(const RwSeat *seat, const RwJob *job, json_t *pod);
+/* Writes the seat on a pod, sealed with the key. */
+void rw_seat_note(const RwSeat *seat, const RwJob *job, const char *key, json_t *pod);
 /* Sends a pod to its seat, and marks it against voluntary eviction. */
-void rw_seat_assign(const RwSeat *seat, const RwJob *job, json_t *pod);
-/* NULL unless the pods' seats add up to a whole allocation. */
-Rw__Allocation *rw_seats_recover(const GPtrArray *pods, const Rw__Request *request);
+void rw_seat_assign(const RwSeat *seat, const RwJob *job, const char *key, json_t *pod);
+/* NULL unless the seats that were sealed for these pods, of this MPIJob or gang, add up to a whole
+ * allocation. */
+Rw__Allocation *rw_seats_recover(const GPtrArray *pods, const Rw__Request *request, const char *key,
+                                 const char *work);

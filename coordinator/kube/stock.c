@@ -118,6 +118,12 @@ static bool is_ours(const json_t *pod, const RwNode *node)
     return false;
 }
 
+/* Until it is bound, a pod is on a node only by an annotation, which anybody can write. */
+static bool is_bound(const json_t *pod)
+{
+    return RW_AT(pod, "spec", "nodeName") != NULL;
+}
+
 static const char *interned_label(const json_t *node, const char *key)
 {
     return g_intern_string(json_string_value(RW_AT(node, "metadata", "labels", key)));
@@ -131,7 +137,8 @@ static void refresh_node(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
     g_autoptr(json_t) left = rw_amounts_parse(RW_AT(object, "status", "allocatable"));
     g_autoptr(GPtrArray) pods = rw_mirror_pods_on(stock->mirror, node->name);
     RW_EACH (json_t, pod, pods) {
-        g_autoptr(json_t) taken = is_ours(pod, node) ? NULL : rw_amounts_of_pod(pod, "requests");
+        g_autoptr(json_t) taken =
+            !is_bound(pod) || is_ours(pod, node) ? NULL : rw_amounts_of_pod(pod, "requests");
         rw_amounts_add(left, taken, -1);
     }
     RW_EACH_KEY (name, stock->names)
@@ -369,6 +376,6 @@ double rw_stock_shared_threads(const RwStock *stock, const RwNode *node)
                   rw_amount_parse("cpu", RW_AT(status, "allocatable", "cpu"));
     g_autoptr(GPtrArray) pods = rw_mirror_pods_on(stock->mirror, node->name);
     RW_EACH (json_t, pod, pods)
-        cpu += shared_cpu_of(pod, node);
+        cpu += is_bound(pod) ? shared_cpu_of(pod, node) : 0;
     return (double)cpu / 1000;
 }

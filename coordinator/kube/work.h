@@ -13,6 +13,7 @@ typedef struct {
     const RwKubeSettings *settings;
     RwMirror *mirror;
     RwStock *stock;
+    char *seal_key;
     json_t *shim;
     json_t *shim_times; /* a namespace's UID -> when the shim was last sent there */
     GHashTable *writes; /* an object's path -> the write to it that is under way */

@@ -169,6 +169,7 @@ metadata:
   namespace: "rankwise"
 rules:
   - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:rankwise:api"], verbs: [get, create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -252,6 +253,7 @@ spec:
     app.kubernetes.io/component: coordinator
   ports:
     - {name: api, port: 443, targetPort: api, appProtocol: https}
+    - {name: grpc, port: 8444, targetPort: grpc}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -391,6 +393,7 @@ spec:
           ports:
             - {name: agents, containerPort: 7443}
             - {name: api, containerPort: 8443}
+            - {name: grpc, containerPort: 8444}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -5,6 +5,7 @@ import json
 
 from support.cluster import run, until
 from support.mpijobs import HOLD, await_reports, mpijob
+from support.programs import grpcurl
 
 UNAUTHENTICATED, FORBIDDEN = 16, 7
 
@@ -64,16 +65,6 @@ def certificate(cluster, folder, name, group):
     return {"client-certificate-data": signed, "client-key": "key"}
 
 
-def rest(release, method, path, token=None):
-    """Calls the REST API at the coordinator's own address, as a program in the cluster would."""
-    (pod,) = release.pods("coordinator")
-    options = ["--silent", "--insecure", "--noproxy", "*", "--request", method]
-    options += ["--header", f"Authorization: Bearer {token}"] if token else []
-    options += ["--data", "{}"] if method == "POST" else []
-    url = f"https://{pod['status']['podIP']}:8443/v1/{path}"
-    return json.loads(release.cluster.run("curl", *options, url).stdout)
-
-
 def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tmp_path):
     cluster = release.cluster
     space.create(mpijob("held", images.mpi(), ["probe", HOLD], workers=1))
@@ -109,8 +100,8 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
         until(lambda: stranger("nodes", status=None).returncode == 0)
         assert sorted(node["name"] for node in stranger.json("nodes")) == cluster.nodes()
         assert stranger.json("plan", "-n", "1")["ranks"] == 1
-        assert rest(release, "GET", "watch", token)["jobs"] == []
-        assert "may not patch nodes" in rest(release, "POST", "nodes/x/drain", token)["error"]
+        assert release.rest("GET", "watch", token)["jobs"] == []
+        assert "may not patch nodes" in release.rest("POST", "nodes/x/drain", token)["error"]
     finally:
         cluster.delete("clusterrolebindings", binding)
 
@@ -131,28 +122,28 @@ def test_strangers_are_refused_on_every_call(release, space):
         for name in ("first", "second"):
             space.create(mpijob(name, "none", cpu="999", annotations={"app": "secret"}))
         listed = "jobs?app=secret&page_size=1"
-        page = until(lambda: (found := rest(release, "GET", listed, owner))["next"] and found)
+        page = until(lambda: (found := release.rest("GET", listed, owner))["next"] and found)
         job = page["jobs"][0]["id"]
 
-        paths = rest(release, "GET", "openapi.json")["paths"]
+        paths = release.rest("GET", "openapi.json")["paths"]
         replies = {}
         for path, verbs in paths.items():
             path = path.removeprefix("/v1/").format(id=job, name=release.cluster.nodes()[0])
             for verb, operation in verbs.items():
                 method = operation["operationId"]
                 for route in [(verb.upper(), path), ("POST", f"packed/{method}")]:
-                    assert rest(release, *route)["code"] == UNAUTHENTICATED, route
+                    assert release.rest(*route)["code"] == UNAUTHENTICATED, route
                 query = f"?owner={space.name}" if method in ("CancelBatch", "PlanJob") else ""
-                replies[method] = rest(release, verb.upper(), path + query, stranger)
+                replies[method] = release.rest(verb.upper(), path + query, stranger)
 
         assert replies.pop("ListJobs") == {"jobs": [], "next": ""}
-        assert rest(release, "GET", listed, stranger) == {"jobs": [], "next": ""}
-        assert rest(release, "GET", f"jobs?owners={space.name}", stranger)["jobs"] == []
+        assert release.rest("GET", listed, stranger) == {"jobs": [], "next": ""}
+        assert release.rest("GET", f"jobs?owners={space.name}", stranger)["jobs"] == []
         assert replies.pop("GetUsage") == {"owners": []}
         assert {method: reply.get("code") for method, reply in replies.items()} == dict.fromkeys(
             replies, FORBIDDEN
         )
-        after = rest(release, "GET", f"jobs/{job}", owner)
+        after = release.rest("GET", f"jobs/{job}", owner)
         assert (after["state"], after["held"]) == ("queued", False)
     finally:
         elsewhere.remove()
@@ -162,14 +153,32 @@ def test_nobody_borrows_the_coordinators_rights(release, space):
     subject, token = account(space, "root")
     binding = grant(release.cluster, "cluster-admin", subject)["metadata"]["name"]
     try:
-        until(lambda: "nodes" in rest(release, "GET", "nodes", token))
+        until(lambda: "nodes" in release.rest("GET", "nodes", token))
         for path in ("jobs", "stop", "packed/SubmitBatch", "packed/RerunJobs"):
-            assert "nobody may call" in rest(release, "POST", path, token)["error"]
+            assert "nobody may call" in release.rest("POST", path, token)["error"]
     finally:
         release.cluster.delete("clusterrolebindings", binding)
-    assert (
-        rest(release, "GET", "jobs")["code"] == rest(release, "GET", "jobs", "junk")["code"] == 16
-    )
+    assert release.rest("GET", "jobs")["code"] == release.rest("GET", "jobs", "junk")["code"] == 16
+
+
+def test_grpc_is_guarded_alike(release, space, tmp_path):
+    subject, token = account(space, "viewer")
+    grant(space, "view", subject)
+    space.create(mpijob("large", "none", cpu="999"))
+    (authority := tmp_path / "ca.crt").write_text(release.authority())
+
+    def call(method, token, status=0):
+        options = ["-cacert", authority, "-authority", "rankwise.rankwise.svc"]
+        options += ["-H", f"authorization: Bearer {token}", f"{release.address()}:8444"]
+        return release.cluster.run(
+            grpcurl(), *options, f"rankwise.v1.Admin/{method}", status=status
+        )
+
+    until(lambda: f"{space.name}/large" in call("ListJobs", token).stdout)
+    assert "may not get capacity" in call("ListNodes", token, status=64 + FORBIDDEN).stderr
+    call("ListJobs", "junk", status=64 + UNAUTHENTICATED)
+    as_viewer = f"--as=system:serviceaccount:{space.name}:viewer"
+    assert "ca.crt" in release.kubectl("get", "cm/rankwise-endpoint", "-oyaml", as_viewer).stdout
 
 
 def test_every_kind_of_kubeconfig(release, space, tmp_path):

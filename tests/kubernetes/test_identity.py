@@ -9,16 +9,17 @@ def endpoint(release):
     return release.get("configmaps", "rankwise-endpoint")["data"]
 
 
-def call(release, method, *fields):
+def call(release, method, *fields, own=()):
     found = endpoint(release)
-    given = json.dumps({"authority": found["ca.crt"], "fields": fields})
+    given = json.dumps({"authority": found["ca.crt"], "fields": fields, "own": own})
     script = TESTBED.with_name("call_gate.py")
     command = ["/usr/bin/python3", script, found["address"], method]
     return release.cluster.run(*command, input=given).stdout.strip()
 
 
 def test_only_an_agents_token_earns_a_certificate_and_for_its_own_node(release):
-    key = run("sh", "-c", "openssl ecparam -name prime256v1 -genkey | openssl ec -pubout").stdout
+    private = run("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout").stdout
+    key = run("openssl", "ec", "-pubout", input=private).stdout
     agent, coordinator = release.pods("agent")[-1], release.pods("coordinator")[0]
 
     def enrol(account, pod, audience="rankwise", key=key):
@@ -39,6 +40,11 @@ def test_only_an_agents_token_earns_a_certificate_and_for_its_own_node(release):
     assert call(release, "Identity/Enrol", "", key) == "UNAUTHENTICATED"
     assert call(release, "Agent/Connect") == "UNAUTHENTICATED"
 
+    # Its own name gets as far as the topology, which this hello lacks.
+    for node in release.cluster.nodes():
+        refusal = "INVALID_ARGUMENT" if node == agent["spec"]["nodeName"] else "PERMISSION_DENIED"
+        assert call(release, "Agent/Connect", [node], own=(private, certificate)) == refusal
+
 
 def test_authority_is_replaced_with_no_restart(release):
     def joins():
@@ -55,4 +61,5 @@ def test_authority_is_replaced_with_no_restart(release):
     until(lambda: joins() >= joined + len(release.pods("agent")), "the agents to come back")
     release.await_ready()
     assert containers() == running
+    assert "paths" in release.rest("GET", "openapi.json")
     assert release.get("secrets", "rankwise-authority")["data"].keys() == {"tls.crt", "tls.key"}

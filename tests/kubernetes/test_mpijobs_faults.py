@@ -14,6 +14,7 @@ from support.mpijobs import (
     mpijob,
     pods_of,
     quick_job,
+    replicas,
     template,
 )
 
@@ -78,7 +79,20 @@ def test_logs_and_cancelling_through_the_cli(space, rivals):
     until(lambda: jobs_of(space)["first"]["state"] == "cancelled")
 
 
-def test_restarts_and_a_lost_database_disturb_no_job(release, space, rivals):
+def forge(space, image):
+    """Pods that claim the cores of "first", and pods that claim to fill its nodes."""
+    for index, worker in enumerate(pods_of(space, "first", "worker")):
+        notes, node = worker["metadata"]["annotations"], worker["spec"]["nodeName"]
+        spec = replicas(1, image, None, command=["sleep", "999"])["template"]["spec"]
+        labels = {"rankwise.io/gang": "thieves"}
+        metadata = {"name": f"thief-{index}", "labels": labels, "annotations": notes}
+        space.create({"kind": "Pod", "metadata": metadata, "spec": {**spec, "nodeName": node}})
+        metadata = {"name": f"ghost-{index}", "annotations": {"rankwise.io/node": node}}
+        spec = replicas(1, image, "999")["template"]["spec"]
+        space.create({"kind": "Pod", "metadata": metadata, "spec": spec})
+
+
+def test_restarts_and_a_lost_database_disturb_no_job(release, space, images, rivals):
     def state():
         pods = pods_of(space, "first", "worker") + pods_of(space, "first", "launcher")
         return [
@@ -92,6 +106,7 @@ def test_restarts_and_a_lost_database_disturb_no_job(release, space, rivals):
     def restarts():
         return release.pods("coordinator")[0]["status"]["containerStatuses"][0]["restartCount"]
 
+    forge(space, images.mpi())
     before, jobs, count = state(), jobs_of(space), restarts()
     # A higher epoch makes the coordinator stop. Its container starts again, on the same volume.
     far = epoch() + 10**6
@@ -113,6 +128,7 @@ def test_restarts_and_a_lost_database_disturb_no_job(release, space, rivals):
     assert epoch() > far
     until(lambda: "second" in jobs_of(space))
     found = jobs_of(space)
+    assert found.keys() == {"first", "second"}
     assert (found["first"]["state"], found["second"]["state"]) == ("running", "queued")
     assert found["first"]["placement"] == jobs["first"]["placement"]
     release.restart("agent")

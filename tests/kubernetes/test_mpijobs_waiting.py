@@ -1,5 +1,7 @@
 """Jobs that cannot start yet, or at all: each says why, and none holds up another."""
 
+import itertools
+
 import pytest
 from support.cluster import until
 from support.mpijobs import (
@@ -163,7 +165,8 @@ def test_an_object_of_someone_elses_is_left_alone(space, images):
     await_condition(space, "clash", "Succeeded")
 
 
-def test_beside_mpi_operator_only_jobs_that_name_us_are_taken(space, images):
+def test_beside_mpi_operator_only_jobs_that_name_us_are_taken(cluster, space, images):
+    elsewhere = cluster.namespace()
     labels = {"app": "mpi-operator"}
     spec = {**template(quick_job("x", images.mpi())), "nodeSelector": {"never": "runs"}}
     pods = {
@@ -182,7 +185,25 @@ def test_beside_mpi_operator_only_jobs_that_name_us_are_taken(space, images):
             space.create(quick_job(name, images.mpi(), runPolicy={"managedBy": manager}))
         await_condition(space, "ours", "Succeeded")
         assert not condition(space, "plain", "Created")
+
+        # For other namespaces it counts only once it has the rights of the real one.
+        elsewhere.create(quick_job("large", images.mpi(), cpu="999"))
+        await_reason(elsewhere, "large", "Scheduled", "Waiting")
+        account = f"--serviceaccount={space.name}:default"
+        space.kubectl(
+            "create", "clusterrolebinding", space.name, "--clusterrole=cluster-admin", account
+        )
+        touches = itertools.count()
+
+        def has_let_go():
+            notes = {"metadata": {"annotations": {"touched": str(next(touches))}}}
+            space.patch("deployments", "mpi-operator", notes)
+            return "large" not in cluster.run("kubectl", "rankwise", "jobs").stdout
+
+        until(has_let_go)
     finally:
+        cluster.kubectl("delete", "clusterrolebinding", space.name, "--ignore-not-found")
+        elsewhere.remove()
         space.delete("deployments", "mpi-operator")
     await_condition(space, "plain", "Succeeded")
     assert "status" not in space.get("mpijobs", "other")

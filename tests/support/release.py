@@ -116,6 +116,21 @@ class Release(Namespace):
         until(lambda: len(self.pods(component)) >= len(wanted))
         self.await_ready()
 
+    def authority(self):
+        return self.get("configmaps", "rankwise-endpoint")["data"]["ca.crt"]
+
+    def address(self):
+        return self.pods("coordinator")[0]["status"]["podIP"]
+
+    def rest(self, method, path, token=None):
+        """Calls the REST API and verifies its certificate, as a program in the cluster would."""
+        options = ["--silent", "--show-error", "--noproxy", "*", "--request", method]
+        options += ["--cacert", "/dev/stdin", "--connect-to", f"::{self.address()}:8443"]
+        options += ["--header", f"Authorization: Bearer {token}"] if token else []
+        options += ["--data", '{"packed": ""}' if "packed/" in path else "{}"] * (method == "POST")
+        url = f"https://rankwise.{self.name}.svc/v1/{path}"
+        return json.loads(self.cluster.run("curl", *options, url, input=self.authority()).stdout)
+
     def logs(self):
         command = ["logs", "--selector", "app.kubernetes.io/name=rankwise", "--prefix"]
         return self.kubectl(*command, "--tail=60", "--ignore-errors", status=None).stdout

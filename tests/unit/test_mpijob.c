@@ -159,7 +159,8 @@ static void test_sized_workers_request_what_was_planned(void)
     test_schedule(core, 1);
 
     g_autoptr(GArray) seats = rw_seats_list(job);
-    RwRender render = {spec, .job = job, .seats = seats, .cluster = rw_core_cluster(core)};
+    RwRender render = {spec, .job = job, .seats = seats, .cluster = rw_core_cluster(core),
+                       .seal_key = "key"};
     g_autoptr(json_t) pod = rw_render_worker(&render, 1),
                       config = rw_render_config_map(&render, none);
     g_autoptr(json_t) launcher = rw_render_launcher_pod(&render),

@@ -261,17 +261,19 @@ static void assert_recoverable(const RwJob *job)
     for (guint i = seats->len; i-- > 0;) {
         const RwSeat *seat = &g_array_index(seats, RwSeat, i);
         json_t *pod = test_pod("");
-        rw_seat_assign(seat, job, pod);
+        rw_seat_assign(seat, job, "key", pod);
         g_assert_true(rw_seat_of_pod(job, pod).bindings == seat->bindings);
         g_ptr_array_add(pods, pod);
     }
-    rw_auto Rw__Allocation *found = rw_seats_recover(pods, rw_job_request(job));
+    rw_auto Rw__Allocation *found = rw_seats_recover(pods, rw_job_request(job), "key", "");
     g_autoptr(json_t) before = rw_json_from_message(rw_job_allocation(job));
     g_autoptr(json_t) after = rw_json_from_message(found);
     g_assert_true(json_equal(before, after));
+    g_assert_null(rw_seats_recover(pods, rw_job_request(job), "another key", ""));
+    g_assert_null(rw_seats_recover(pods, rw_job_request(job), "key", "another/job/uid"));
 
     g_ptr_array_set_size(pods, 1);
-    rw_auto Rw__Allocation *partial = rw_seats_recover(pods, rw_job_request(job));
+    rw_auto Rw__Allocation *partial = rw_seats_recover(pods, rw_job_request(job), "key", "");
     g_assert_true((partial != NULL) == (launcher.share->ranks == job->record->ranks));
 }
 

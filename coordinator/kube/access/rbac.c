@@ -1,19 +1,17 @@
 #include "coordinator/kube/access/rbac.h"
 
 #include "common/error.h"
-#include "common/kube/pod.h"
 #include "common/tls/proof.h"
-#include "coordinator/api/transports.h"
 #include "coordinator/kube/access/callers.h"
+#include "coordinator/kube/access/ports.h"
 #include "coordinator/kube/access/rules.h"
-#include "coordinator/kube/identity/authority.h"
 #include "coordinator/kube/identity/review.h"
 
 #define BEARER "Bearer "
 
 enum {
-    PORT = 8443,
-    CERTIFICATE_SECONDS = 3650 * 24 * 3600,
+    /* Anybody can send a token, and each costs a call on the controller's own connections. */
+    MOST_STRANGERS = 256
 };
 
 struct RwClusterApi {
@@ -21,8 +19,8 @@ struct RwClusterApi {
     RwAdmin *admin;
     RwKube *kube;
     RwKubeWatch *authority;
-    RwRestApi *rest;
-    char *certificate, *key;
+    RwPorts *ports;
+    unsigned strangers; /* whose tokens are being reviewed */
 };
 
 /* A guarded call: identified, authorised, made, and then its reply narrowed. */
@@ -31,6 +29,7 @@ struct Ticket {
     RwCall call;
     RwCall *outer;
     RwClusterApi *api;
+    bool is_stranger;
     json_t *user;
     void *reply;
     json_t *spaces;
@@ -46,6 +45,7 @@ static void ticket_free(void *data)
 {
     g_autofree Ticket *ticket = data;
     rw_kube_cancel(ticket->api->kube, ticket);
+    ticket->api->strangers -= ticket->is_stranger;
     rw_call_clear(&ticket->call);
     rw_message_free(ticket->reply);
     json_decref(ticket->user);
@@ -176,10 +176,26 @@ static void authorise(Ticket *ticket, json_t *user, GError **error)
         conclude(ticket, NULL, *error);
 }
 
-static void on_token_reviewed(json_t *review, const GError *cause, void *ticket)
+static void on_token_reviewed(json_t *review, const GError *cause, void *data)
 {
+    Ticket *ticket = data;
     g_autoptr(GError) error = NULL;
+    ticket->is_stranger = false;
+    ticket->api->strangers--;
     authorise(ticket, rw_token_review_user(review, cause, &error), &error);
+}
+
+static void review_token(Ticket *ticket, const char *token)
+{
+    RwClusterApi *api = ticket->api;
+    if (api->strangers == MOST_STRANGERS) {
+        conclude(ticket, NULL,
+                 &(GError){RW_ERROR, RW_ERROR_UNAVAILABLE, "too many callers at once; ask again"});
+        return;
+    }
+    ticket->is_stranger = true;
+    api->strangers++;
+    rw_token_review(api->kube, token, NULL, on_token_reviewed, ticket);
 }
 
 static void begin(RwGuard *guard, RwCall *outer, const char *credential)
@@ -194,7 +210,7 @@ static void begin(RwGuard *guard, RwCall *outer, const char *credential)
     outer->ticket_free = ticket_free;
 
     if (g_ascii_strncasecmp(credential, BEARER, strlen(BEARER)) == 0) {
-        rw_token_review(api->kube, credential + strlen(BEARER), NULL, on_token_reviewed, ticket);
+        review_token(ticket, credential + strlen(BEARER));
         return;
     }
     g_autoptr(GError) error = NULL;
@@ -207,32 +223,17 @@ static void begin(RwGuard *guard, RwCall *outer, const char *credential)
     authorise(ticket, user, &error);
 }
 
-/* The API server's proxy checks no certificate, so this one only hides what passes. */
-static void make_certificate(RwClusterApi *api)
-{
-    g_autoptr(RwAuthority) authority = rw_authority_new();
-    g_autoptr(EVP_PKEY) key = rw_key_new();
-    api->key = rw_pem_of_private_key(key);
-    api->certificate = rw_authority_certify_server(authority, "rankwise", key, CERTIFICATE_SECONDS);
-}
-
-RwClusterApi *rw_cluster_api_new(RwAdmin *admin, RwKube *kube, GError **error)
+RwClusterApi *rw_cluster_api_new(RwAdmin *admin, RwKube *kube, RwGate *gate, GError **error)
 {
     g_autoptr(RwClusterApi) api = g_new(RwClusterApi, 1);
     *api = (RwClusterApi){{begin}, admin, kube, rw_callers_watch_authority(kube)};
-    make_certificate(api);
-    int listener = rw_pod_listen(PORT, error);
-    if (listener >= 0)
-        api->rest =
-            rw_rest_api_new_guarded(&api->guard, listener, api->certificate, api->key, error);
-    return api->rest != NULL ? g_steal_pointer(&api) : NULL;
+    api->ports = rw_ports_open(&api->guard, gate, rw_kube_namespace(kube), error);
+    return api->ports != NULL ? g_steal_pointer(&api) : NULL;
 }
 
 void rw_cluster_api_free(RwClusterApi *api)
 {
-    g_clear_pointer(&api->rest, rw_rest_api_free);
+    g_clear_pointer(&api->ports, rw_ports_close);
     rw_kube_watch_free(api->authority);
-    g_free(api->certificate);
-    g_free(api->key);
     g_free(api);
 }

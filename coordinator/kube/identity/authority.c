@@ -28,15 +28,21 @@ static X509 *draft(const char *title, EVP_PKEY *key, long seconds)
     return certificate;
 }
 
-static void extend(X509 *certificate, int kind, const char *value)
+static void extend(X509 *issuer, X509 *certificate, int kind, const char *value)
 {
-    X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, NULL, kind, value);
+    X509V3_CTX context = {0};
+    X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
+    X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, &context, kind, value);
     X509_add_ext(certificate, extension, -1);
     X509_EXTENSION_free(extension);
 }
 
+/* Strict clients, such as Python's, insist on the identifiers. */
 static void sign(const RwAuthority *authority, X509 *certificate)
 {
+    extend(authority->certificate, certificate, NID_subject_key_identifier, "hash");
+    if (certificate != authority->certificate)
+        extend(authority->certificate, certificate, NID_authority_key_identifier, "keyid,issuer");
     X509_set_issuer_name(certificate, X509_get_subject_name(authority->certificate));
     X509_sign(certificate, authority->key, EVP_sha256());
 }
@@ -46,8 +52,8 @@ RwAuthority *rw_authority_new(void)
     RwAuthority *authority = g_new(RwAuthority, 1);
     authority->key = rw_key_new();
     authority->certificate = draft("rankwise authority", authority->key, LIFE_SECONDS);
-    extend(authority->certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-    extend(authority->certificate, NID_key_usage, "critical,keyCertSign");
+    extend(NULL, authority->certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
+    extend(NULL, authority->certificate, NID_key_usage, "critical,keyCertSign");
     sign(authority, authority->certificate);
     return authority;
 }
@@ -81,26 +87,28 @@ bool rw_authority_is_expiring(const RwAuthority *authority)
 }
 
 /* The name is an alternative one, since a node's may be too long for a common name. */
-static char *certify(const RwAuthority *authority, const char *purpose, const char *name,
+static char *certify(const RwAuthority *authority, const char *purpose, const char *const *names,
                      EVP_PKEY *key, long seconds)
 {
     g_autoptr(X509) certificate = draft("rankwise", key, seconds);
-    g_autofree char *alternative = g_strconcat("DNS:", name, NULL);
-    extend(certificate, NID_basic_constraints, "critical,CA:FALSE");
-    extend(certificate, NID_ext_key_usage, purpose);
-    extend(certificate, NID_subject_alt_name, alternative);
+    g_autofree char *list = g_strjoinv(",DNS:", (char **)names);
+    g_autofree char *alternative = g_strconcat("DNS:", list, NULL);
+    extend(NULL, certificate, NID_basic_constraints, "critical,CA:FALSE");
+    extend(NULL, certificate, NID_ext_key_usage, purpose);
+    extend(NULL, certificate, NID_subject_alt_name, alternative);
     sign(authority, certificate);
     return rw_pem_of_certificate(certificate);
 }
 
-char *rw_authority_certify_server(const RwAuthority *authority, const char *name, EVP_PKEY *key,
+char *rw_authority_certify_server(const RwAuthority *authority, const char *names, EVP_PKEY *key,
                                   long seconds)
 {
-    return certify(authority, "serverAuth", name, key, seconds);
+    g_auto(GStrv) list = g_strsplit(names, " ", -1);
+    return certify(authority, "serverAuth", (const char *const *)list, key, seconds);
 }
 
 char *rw_authority_certify_client(const RwAuthority *authority, const char *name, EVP_PKEY *key,
                                   long seconds)
 {
-    return certify(authority, "clientAuth", name, key, seconds);
+    return certify(authority, "clientAuth", (const char *[]){name, NULL}, key, seconds);
 }

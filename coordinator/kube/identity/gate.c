@@ -24,6 +24,8 @@ struct RwGate {
     RwTrust *trust;
     RwRpcServer *server;
     RwHttp *probes;
+    void (*renewed)(void *data);
+    void *renewed_data;
 };
 
 typedef struct {
@@ -99,6 +101,8 @@ static void on_renewed(void *data)
     RwGate *gate = data;
     RwRpcTls tls = rw_trust_tls(gate->trust);
     rw_rpc_server_renew(gate->server, &tls);
+    if (gate->renewed != NULL)
+        gate->renewed(gate->renewed_data);
 }
 
 RwGate *rw_gate_new(RwKube *kube, RwRpcCalled called, void *data, GError **error)
@@ -120,4 +124,15 @@ void rw_gate_free(RwGate *gate)
         rw_rpc_server_free(gate->server);
     rw_trust_free(gate->trust);
     g_free(gate);
+}
+
+const RwAuthority *rw_gate_authority(const RwGate *gate)
+{
+    return rw_trust_authority(gate->trust);
+}
+
+void rw_gate_observe(RwGate *gate, void (*renewed)(void *data), void *data)
+{
+    gate->renewed = renewed;
+    gate->renewed_data = data;
 }

@@ -6,6 +6,7 @@
 #pragma once
 #include "common/kube/kube.h"
 #include "common/rpc/rpc.h"
+#include "coordinator/kube/identity/authority.h"
 
 typedef struct RwGate RwGate;
 
@@ -13,3 +14,8 @@ typedef struct RwGate RwGate;
 RwGate *rw_gate_new(RwKube *kube, RwRpcCalled called, void *data, GError **error);
 void rw_gate_free(RwGate *gate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwGate, rw_gate_free)
+
+/* Borrowed until the main loop goes on, which may replace it. */
+const RwAuthority *rw_gate_authority(const RwGate *gate);
+/* Has one function, or with NULL none, called whenever the authority may have changed. */
+void rw_gate_observe(RwGate *gate, void (*renewed)(void *data), void *data);

@@ -7,6 +7,7 @@ spec:
     {{- include "rankwise.selector" (list . "coordinator") | nindent 4 }}
   ports:
     - {name: api, port: 443, targetPort: api, appProtocol: https}
+    - {name: grpc, port: 8444, targetPort: grpc}
 ---
 # Lets every user reach that API through the API server, which by itself allows nothing.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -14,6 +15,8 @@ kind: Role
 {{ include "rankwise.metadata" (list . "rankwise-caller" "access") }}
 rules:
   - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:rankwise:api"], verbs: [get, create]}
+  # For the authority that the API's certificate is from.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [rankwise-endpoint], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -56,6 +56,7 @@ spec:
           ports:
             - {name: agents, containerPort: 7443}
             - {name: api, containerPort: 8443}
+            - {name: grpc, containerPort: 8444}
             {{- if .Values.metrics.enabled }}
             - {name: metrics, containerPort: 9464}
             {{- end }}
