@@ -1,5 +1,6 @@
 rw_library(rw_common . rw_proto PkgConfig::glib PkgConfig::hwloc PkgConfig::jansson m)
 rw_library(rw_rpc rpc rw_common ${GRPC_LIBRARY} ${GPR_LIBRARY})
-rw_library(rw_kube kube rw_common PkgConfig::curl PkgConfig::yaml)
+rw_library(rw_yaml yaml rw_common PkgConfig::yaml)
+rw_library(rw_kube kube rw_yaml PkgConfig::curl)
 rw_library(rw_http http rw_kube PkgConfig::microhttpd)
 rw_library(rw_tls tls rw_common PkgConfig::crypto)

@@ -95,9 +95,12 @@ static bool to_integer(ProtobufCType type, json_t *json, void *value, GError **e
     bool is_signed = type == PROTOBUF_C_TYPE_INT32 || type == PROTOBUF_C_TYPE_INT64;
     json_int_t most = narrow ? (is_signed ? INT32_MAX : UINT32_MAX) : INT64_MAX;
     json_int_t least = is_signed ? -most - 1 : 0;
-    json_int_t number = json_integer_value(json);
+    double real = json_number_value(json);
+    /* Some programs write 4 as 4.0. */
+    bool whole = json_is_real(json) && real == floor(real) && fabs(real) <= 0x1p53;
+    json_int_t number = whole ? (json_int_t)real : json_integer_value(json);
 
-    if (!json_is_integer(json) || number < least || number > most)
+    if (!(whole || json_is_integer(json)) || number < least || number > most)
         return rw_fail(error, RW_ERROR_INVALID, "expected a whole number from %lld to %lld", least,
                        most);
     if (narrow)

@@ -32,25 +32,6 @@ typedef struct {
     bool headed;
 } Sheet;
 
-/* Spreadsheets group digits in threes. Those that separate with ';' have a decimal comma. */
-static void respell(char *number, char separator)
-{
-    static GRegex *grouped;
-    grouped = grouped
-                  ?: g_regex_new("^[1-9]\\d{0,2}([,.' \\x{a0}\\x{202f}])\\d{3}(\\1\\d{3})*(?!\\d)",
-                                 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    int mark = 0, end = 0;
-    if (g_utf8_validate(number, -1, NULL) && g_regex_match(grouped, number, 0, &match) &&
-        g_match_info_fetch_pos(match, 1, &mark, NULL) && (number[mark] != '.' || separator == ';'))
-        g_match_info_fetch_pos(match, 0, NULL, &end);
-    char *to = number;
-    for (const char *from = number; *from != '\0'; from++)
-        if (from >= number + end || g_ascii_isdigit(*from))
-            *to++ = (char)(*from == ',' ? '.' : *from);
-    *to = '\0';
-}
-
 static float read_number(const char *text, size_t length, char separator)
 {
     if (length == 0 || length > MAX_NUMBER_LENGTH)
@@ -62,14 +43,12 @@ static float read_number(const char *text, size_t length, char separator)
     if (digits == length && digits < 19)
         return (float)whole;
 
-    char number[MAX_NUMBER_LENGTH + 1] = {0}, *end;
+    char number[MAX_NUMBER_LENGTH + 1] = {0};
+    double value;
     memcpy(number, text, length);
-    double value = g_ascii_strtod(number, &end);
-    if (*end != '\0' || separator == ';') {
-        respell(number, separator);
-        value = g_ascii_strtod(number, &end);
-    }
-    return *end == '\0' && value >= 0 && value <= MAX_BYTES ? (float)value : NO_AMOUNT;
+    /* Bytes are seldom fractions, and those who separate with ';' have no decimal point. */
+    bool read = rw_csv_read_number(number, separator == ';' ? ",." : ",", &value);
+    return read && value >= 0 && value <= MAX_BYTES ? (float)value : NO_AMOUNT;
 }
 
 static float cell(const Sheet *sheet, const Row *row, uint32_t column)

@@ -15,7 +15,7 @@ add_custom_command(
 add_custom_target(manual ALL DEPENDS ${pages}/rankwise.1)
 
 rw_library(rw_simulate simulate rw_cli rw_core PkgConfig::zlib)
-rw_library(rw_offline offline rw_simulate rw_store rw_forecast PkgConfig::yaml)
+rw_library(rw_offline offline rw_simulate rw_store rw_forecast rw_yaml)
 add_executable(rankwise-offline offline/main.c)
 target_link_libraries(rankwise-offline PRIVATE rw_offline)
 rw_program(rankwise-stand-in stand-in PkgConfig::glib)

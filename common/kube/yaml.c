@@ -1,12 +1,6 @@
 #include "common/kube/yaml.h"
 
-#include <yaml.h>
-
-#include "common/error.h"
-#include "common/file.h"
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_document_t, yaml_document_delete)
+#include "common/yaml/load.h"
 
 static json_t *convert_scalar(const yaml_node_t *node)
 {
@@ -45,19 +39,9 @@ static json_t *convert(yaml_document_t *document, int index, json_t *converted)
 
 json_t *rw_yaml_read(const char *path, GError **error)
 {
-    size_t size;
-    g_autofree char *text = rw_file_read(path, &size, error);
-    if (text == NULL)
-        return NULL;
-    g_auto(yaml_parser_t) parser = {0};
     g_auto(yaml_document_t) document = {0};
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
-    if (!yaml_parser_load(&parser, &document)) {
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "%s:%zu: %s", path,
-                    parser.problem_mark.line + 1, parser.problem);
+    if (!rw_yaml_load_document(path, &document, error))
         return NULL;
-    }
     g_autoptr(json_t) converted = json_array();
     for (const yaml_node_t *node = document.nodes.start; node < document.nodes.top; node++)
         json_array_append_new(converted, json_false());

@@ -2,5 +2,5 @@
 #pragma once
 #include "common/json.h"
 
-/* The file's first document, or a JSON null if it has none. Every scalar becomes a string. */
+/* The file's document, or a JSON null if it has none. Every scalar becomes a string. */
 json_t *rw_yaml_read(const char *path, GError **error);

@@ -51,7 +51,7 @@ def test_a_bad_file_imports_nothing(rankwise):
         ("app,procs,seconds\n", "line 1: no column 'ranks'"),
         ("app,ranks,seconds\n", "no run is listed"),
         ("app,ranks,seconds\na,1,5\na,0,5\n", "line 3: ranks"),
-        ("app;ranks;seconds\na;1;5\na;2;2,5\n", "line 3: seconds: '2,5'"),
+        ("app;ranks;seconds\na;1;5\na;2;2.500\n", "line 3: seconds: '2.500'"),
         (f"app,ranks,seconds\na,1,5\n{'b' * 300},1,5\n", "longer than"),
         ('[{"app": "a", "runs": [{"ranks": 1, "seconds": -1}]}]', "run 1"),
     ]:

@@ -111,6 +111,8 @@ def test_a_cluster_file_means_the_same_however_it_is_saved(rankwise, cluster):
         (NODE + "  - {name: b, topology: b.xml}\n", "line 4: topology:"),
         (NODE + "latency_ms: [a, b, 1]\n", "line 4: latency_ms: expected a list of"),
         (NODE + "latency_ms:\n- [a, b, -1]\n", "line 5: latency_ms: '-1' is not"),
+        pytest.param("[" * 10**6, "line 1: nested over 64 deep", id="deep"),
+        pytest.param("- &a b\n" * 10**5, "line 10001: over 10000 anchors", id="anchors"),
         (NODE + "---\n" + NODE, "line 5: a second document"),
     ],
 )

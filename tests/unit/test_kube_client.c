@@ -193,7 +193,7 @@ static void test_bad_kubeconfigs(void)
     static const char *const cases[][2] = {
         {"", "*no current-context"},
         {"&a [*a, {*a : *a}]", "*no current-context"},
-        {"a: 1\n b: [", "*config:2: *"},
+        {"a: 1\n b: [", "*config: line 2: *"},
         {"current-context: a", "*no context 'a'"},
         {CONTEXT, "*no cluster 'b'"},
         {CONTEXT "clusters: [{name: b}]", "*no user 'c'"},

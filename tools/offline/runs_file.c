@@ -1,5 +1,8 @@
 #include "tools/offline/runs_file.h"
 
+#include <math.h>
+
+#include "common/csv.h"
 #include "common/error.h"
 #include "common/json.h"
 #include "common/options.h"
@@ -48,10 +51,26 @@ static Rw__Profile *profile_of(Rw__ImportAppsRequest *request, const char *app)
     return profile;
 }
 
-static bool read_seconds(const char *text, double *seconds, GError **error)
+static bool read_ranks(const char *text, uint32_t *ranks, GError **error)
 {
-    return (rw_read_number(text, seconds, NULL) && *seconds > 0) ||
-           rw_parse_duration(text, seconds, NULL) ||
+    double number;
+    if (!rw_csv_read_number(text, ",.", &number) || number < 1 || number > RW_MAX_RANKS ||
+        number != floor(number))
+        return rw_fail(error, RW_ERROR_INVALID, "ranks: '%s' is not a whole number from 1 to %d",
+                       text, RW_MAX_RANKS);
+    *ranks = (uint32_t)number;
+    return true;
+}
+
+static bool read_seconds(const char *text, char delimiter, double *seconds, GError **error)
+{
+    double other;
+    bool read = rw_csv_read_number(text, delimiter == ',' ? "," : "", seconds);
+    if (read && rw_csv_read_number(text, delimiter == ';' ? "." : ",", &other) && other != *seconds)
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "seconds: '%s' may be %g or %g; save the file with commas between its cells",
+                       text, *seconds, other);
+    return (read && *seconds > 0) || rw_parse_duration(text, seconds, NULL) ||
            rw_fail(error, RW_ERROR_INVALID, "seconds: '%s' is not a time such as 92.5 or 01:30:00",
                    text);
 }
@@ -63,10 +82,9 @@ static bool read_row(Rw__ImportAppsRequest *request, const Header *header, char 
     const int *at = header->columns;
     rw_auto Rw__Profile__Run *run = RW_NEW(profile__run);
     if (!rw_grid_read_row(&header->grid, line, cells, error) ||
-        !read_seconds(cells[at[SECONDS]], &run->seconds, error))
+        !read_seconds(cells[at[SECONDS]], header->grid.delimiter, &run->seconds, error) ||
+        !read_ranks(cells[at[RANKS]], &run->ranks, error))
         return false;
-    if (!rw_parse_count(cells[at[RANKS]], RW_MAX_RANKS, &run->ranks, error))
-        return rw_fail_within(error, "ranks: ");
     if (*cells[at[APP]] == '\0' || !g_utf8_validate(cells[at[APP]], -1, NULL))
         return rw_fail(error, RW_ERROR_INVALID, "app: empty, or not UTF-8");
     rw_set_string(&run->input, at[INPUT] >= 0 ? cells[at[INPUT]] : "");
@@ -75,15 +93,30 @@ static bool read_row(Rw__ImportAppsRequest *request, const Header *header, char 
     return true;
 }
 
+/* Rows of titles may come first. Without a header, the first line is what is wrong. */
+static bool find_header(Header *header, RwLines *lines, char *line, GError **error)
+{
+    unsigned first = rw_lines_number(lines);
+    if (read_header(header, line, error))
+        return true;
+    for (int i = 0; i < RW_MAX_TITLE_ROWS && (line = rw_lines_next(lines, NULL)) != NULL; i++) {
+        if (read_header(header, line, NULL)) {
+            g_clear_error(error);
+            return true;
+        }
+    }
+    return rw_fail_within(error, "line %u: ", first);
+}
+
 static bool read_csv(Rw__ImportAppsRequest *request, RwLines *lines, char *line, GError **error)
 {
     Header header;
-    if (!read_header(&header, line, error))
+    if (!find_header(&header, lines, line, error))
         return false;
     while ((line = rw_lines_next(lines, error)) != NULL)
         if (!rw_grid_is_filler(&header.grid, line) && !read_row(request, &header, line, error))
-            return false;
-    return *error == NULL;
+            break;
+    return *error == NULL || rw_fail_within(error, "line %u: ", rw_lines_number(lines));
 }
 
 static bool add_app(Rw__ImportAppsRequest *request, json_t *object, GError **error)
@@ -119,8 +152,8 @@ static bool read_lines(Rw__ImportAppsRequest *request, RwLines *lines, GError **
     char *first = rw_lines_next(lines, error);
     if (first != NULL && strspn(g_strchug(first), "[{") > 0)
         read_json(request, lines, first, error);
-    else if (first != NULL && !read_csv(request, lines, first, error))
-        g_prefix_error(error, "line %u: ", rw_lines_number(lines));
+    else if (first != NULL)
+        read_csv(request, lines, first, error);
     return *error == NULL &&
            (request->n_profiles > 0 || rw_fail(error, RW_ERROR_INVALID, "no run is listed"));
 }

@@ -17,23 +17,20 @@ static char *cut_cell(const char **at, char separator)
     return g_utf8_make_valid(start, (gssize)MIN(length, 64));
 }
 
-/* Where commas do not part the cells, they are decimal. */
-static bool read_number(const char *cell, char separator, double *number)
+static bool read_number(const char *cell, const char *group_marks, double *number)
 {
-    g_autofree char *text = g_strdelimit(g_strdup(cell), separator != ',' ? "," : "", '.');
-    char *end;
-    *number = g_ascii_strtod(text, &end);
-    return end != text && *end == '\0' && fabs(*number) < MOST;
+    return rw_csv_read_number(cell, group_marks, number) && fabs(*number) < MOST;
 }
 
 /* Leaves out blank rows, comments, and rows of text above the numbers. */
-static bool read_row(GArray *rows, const char *line, char separator, GError **error)
+static bool read_row(GArray *rows, const char *line, char separator, const char *group_marks,
+                     GError **error)
 {
     g_autofree char *seconds = cut_cell(&line, separator);
     g_autofree char *watts = cut_cell(&line, separator);
     RwSeriesRow row;
-    bool has_time = read_number(seconds, separator, &row.seconds);
-    bool has_power = read_number(watts, separator, &row.watts);
+    bool has_time = read_number(seconds, group_marks, &row.seconds);
+    bool has_power = read_number(watts, group_marks, &row.watts);
     if (*seconds == '#' || (*seconds == '\0' && *watts == '\0') ||
         (rows->len == 0 && !has_time && !(has_power && g_ascii_isdigit(*seconds))))
         return true;
@@ -42,7 +39,9 @@ static bool read_row(GArray *rows, const char *line, char separator, GError **er
     if (!has_power || row.watts < 0)
         return rw_fail(error, RW_ERROR_INVALID, "'%s' is not a number of watts", watts);
     if (rows->len > 0 && row.seconds < g_array_index(rows, RwSeriesRow, rows->len - 1).seconds)
-        return rw_fail(error, RW_ERROR_INVALID, "time runs backwards; sort the rows, oldest first");
+        return rw_fail(
+            error, RW_ERROR_INVALID,
+            "time runs backwards; put seconds in the first column, and the oldest row first");
     g_array_append_val(rows, row);
     return true;
 }
@@ -50,8 +49,9 @@ static bool read_row(GArray *rows, const char *line, char separator, GError **er
 static bool read_rows(GArray *rows, const char *text, GError **error)
 {
     char separator = rw_csv_find_separator(text);
+    const char *group_marks = rw_csv_find_group_marks(text, separator);
     for (unsigned line = 1; *text != '\0'; text = rw_csv_next_line(text), line++)
-        if (!read_row(rows, text, separator, error))
+        if (!read_row(rows, text, separator, group_marks, error))
             return rw_fail_within(error, "line %u: ", line);
     return rows->len > 0 || rw_fail(error, RW_ERROR_INVALID, "no row of seconds and watts");
 }

@@ -1,48 +1,18 @@
 #include "tools/offline/yaml_reader.h"
 
 #include "common/error.h"
-#include "common/file.h"
+#include "common/yaml/load.h"
 
 enum {
     MAX_MERGES = 64 /* into one mapping; an alias can lead back to where it stands */
 };
 
-/* The reader, unlike the parser, gives only the offset of a fault. */
-static size_t line_of_problem(const yaml_parser_t *parser, const char *text)
-{
-    size_t line = parser->problem_mark.line + 1;
-    for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
-        line += text[i] == '\n';
-    return line;
-}
-
-static bool parse(RwYaml *yaml, yaml_parser_t *parser, const char *text, GError **error)
-{
-    yaml_document_t next;
-    if (!yaml_parser_load(parser, &yaml->document) || !yaml_parser_load(parser, &next))
-        return rw_fail(error, RW_ERROR_INVALID, "%s: line %zu: not YAML: %s", yaml->path,
-                       line_of_problem(parser, text), parser->problem);
-    const yaml_node_t *root = yaml_document_get_root_node(&next);
-    size_t line = root != NULL && root->type != YAML_SCALAR_NODE ? root->start_mark.line + 1 : 0;
-    yaml_document_delete(&next);
-    return line == 0 || rw_fail(error, RW_ERROR_INVALID,
-                                "%s: line %zu: a second document; join the two", yaml->path, line);
-}
-
 bool rw_yaml_load(RwYaml *yaml, const char *path, GError **error)
 {
     *yaml = (RwYaml){path};
-    size_t size;
-    g_autofree char *text = rw_file_read(path, &size, error);
-    if (text == NULL)
-        return false;
-    yaml_parser_t parser;
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
-    bool parsed = parse(yaml, &parser, text, error);
-    yaml_parser_delete(&parser);
+    bool loaded = rw_yaml_load_document(path, &yaml->document, error);
     yaml->at = yaml_document_get_root_node(&yaml->document);
-    return parsed;
+    return loaded;
 }
 
 void rw_yaml_clear(RwYaml *yaml)

@@ -1,6 +1,7 @@
 /* Slurm's sacct output, with its header and with columns in any order. */
 #include <math.h>
 
+#include "common/csv.h"
 #include "common/error.h"
 #include "tools/simulate/format.h"
 #include "tools/simulate/grid.h"
@@ -82,8 +83,8 @@ static bool parse_count(const char *text, double *count, GError **error)
 {
     bool kibi = g_str_has_suffix(text, "K");
     g_autofree char *digits = g_strndup(text, strlen(text) - kibi);
-    if (!rw_read_number(digits, count, error))
-        return false;
+    if (!rw_csv_read_number(digits, kibi ? "" : ",.", count) || fabs(*count) > RW_MOST_SECONDS)
+        return rw_fail(error, RW_ERROR_INVALID, "'%.40s' is not a number, or is too large", text);
     *count = kibi ? round(*count * 1024) : *count;
     return *count == floor(*count) ||
            rw_fail(error, RW_ERROR_INVALID, "'%.40s' is not a whole number", text);

@@ -1,26 +1,21 @@
 #include "tools/simulate/grid.h"
 
+#include "common/csv.h"
 #include "common/error.h"
 
-/* Takes the quotes off in place, and returns what follows the closing one. */
-static char *unquote(char *cell)
-{
-    char *from = cell + 1, *to = cell;
-    for (; *from != '\0' && (*from != '"' || *++from == '"'); from++)
-        *to++ = *from;
-    *to = '\0';
-    return from;
-}
-
-/* Cuts one cell off *rest, which is NULL after the last. sacct quotes nothing, but a spreadsheet
- * that saves its output with another delimiter does. */
+/* Cuts one cell off *rest, which is NULL after the last. Within quotes, a quote is doubled. */
 static char *cut_cell(char **rest, char delimiter)
 {
-    char *cell = *rest += strspn(*rest, " ");
-    if (*cell == '"' && delimiter != '|')
-        *rest = unquote(cell);
-    strsep(rest, (char[]){delimiter, '\0'});
-    return g_strchomp(cell);
+    const char *start;
+    size_t length;
+    char *cell = *rest, *end = (char *)rw_csv_cut_cell(cell, delimiter, &start, &length);
+    bool quoted = start > cell + strspn(cell, " ");
+    *rest = *end != '\0' ? end + 1 : NULL;
+    char *to = cell;
+    for (size_t i = 0; i < length; i += 1 + (quoted && to[-1] == '"'))
+        *to++ = start[i];
+    *to = '\0';
+    return cell;
 }
 
 bool rw_grid_read_header(RwGrid *grid, char *line, char **cells, GError **error)
@@ -84,6 +79,8 @@ bool rw_grid_read_row(const RwGrid *grid, char *line, char **cells, GError **err
                 (grid->count - next) * sizeof *cells);
         return true;
     }
+    if (count < grid->count && *cells[count - 1] == '"')
+        return rw_fail(error, RW_ERROR_INVALID, "a quote is left open; a cell may not span lines");
     return count == grid->count ||
            rw_fail(error, RW_ERROR_INVALID, "%zu field%s, but the header has %zu", count,
                    rw_plural(count), grid->count);

@@ -3,7 +3,8 @@
 #include "common/base.h"
 
 enum {
-    RW_MAX_COLUMNS = 256
+    RW_MAX_COLUMNS = 256,
+    RW_MAX_TITLE_ROWS = 20, /* above a header */
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "tools/simulate/format.h"
+#include "tools/simulate/grid.h"
 
 /* Less than this rounds to nothing in a schedule. */
 static const double SHORTEST_RUN = 0.0005;
@@ -43,16 +44,21 @@ void rw_reader_add_logged(RwReader *reader, RwWork work, double cores)
     rw_reader_add(reader, work);
 }
 
-static const RwFormat *recognise(const char *line, GError **error)
+/* A spreadsheet may have put a title above sacct's header, and *line then moves on to that. */
+static const RwFormat *recognise(RwLines *lines, char **line, GError **error)
 {
     static const RwFormat *const formats[] = {&rw_format_jsonl, &rw_format_swf, &rw_format_sacct};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (formats[i]->recognises(line + strspn(line, " \t")))
+        if (formats[i]->recognises(*line + strspn(*line, " \t")))
             return formats[i];
+    g_autofree char *first = g_strdup_printf("line %u: '%.40s'", rw_lines_number(lines), *line);
+    for (int i = 0; i < RW_MAX_TITLE_ROWS && (*line = rw_lines_next(lines, NULL)) != NULL; i++)
+        if (rw_format_sacct.recognises(*line))
+            return &rw_format_sacct;
     g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
-                "'%.40s' does not begin an SWF log, JSON Lines with one job a line, or sacct "
+                "%s does not begin an SWF log, JSON Lines with one job a line, or sacct "
                 "output with its header",
-                line);
+                first);
     return NULL;
 }
 
@@ -61,8 +67,11 @@ static bool read_lines(RwReader *reader, RwLines *lines, GError **error)
     const RwFormat *format = NULL;
     GError *cause = NULL;
     for (char *line; cause == NULL && (line = rw_lines_next(lines, &cause)) != NULL;) {
-        if (*line != '#' && (format = format ?: recognise(line, &cause)) != NULL)
-            format->read_line(reader, line, &cause);
+        if (*line == '#')
+            continue;
+        if (format == NULL && (format = recognise(lines, &line, error)) == NULL)
+            return false;
+        format->read_line(reader, line, &cause);
     }
     if (cause != NULL) {
         g_propagate_prefixed_error(error, cause, "line %u: ", rw_lines_number(lines));
