@@ -109,6 +109,8 @@ static char *digest_input(const Rw__Command *command)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, command->directory.data, (gssize)command->directory.len);
+    if (command->image != NULL)
+        g_checksum_update(sum, command->image->path.data, (gssize)command->image->path.len);
     for (size_t i = 0; i < command->n_arguments; i++) {
         g_checksum_update(sum, (const guchar *)"", 1);
         g_checksum_update(sum, command->arguments[i].data, (gssize)command->arguments[i].len);

@@ -288,6 +288,7 @@ def test_batches_and_the_api(rankwise, rest, tmp_path):
     assert "missing: cannot find it" in rankwise.await_state(jobs.pop(), "failed")["reason"]
     rankwise("wait", *jobs)
     assert [rankwise("logs", job).stdout for job in jobs] == list("abab")
+    assert len({rankwise.job(job)["request"]["input"] for job in jobs[:3]}) == 2
 
 
 def test_a_bad_image_is_refused_by_name(rankwise, tmp_path, shelf):
