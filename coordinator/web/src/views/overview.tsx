@@ -29,9 +29,7 @@ function Power() {
       label={power.watts === null ? "Power, assumed" : "Power"}
       value={watts(drawn)}
       note={budget && drawn > budget ? <b class="trouble">{note}</b> : note}
-    >
-      <Meter value={drawn / (budget || power.peak_watts)} />
-    </Stat>
+    />
   );
 }
 
