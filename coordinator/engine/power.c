@@ -18,6 +18,9 @@ bool rw_power_change(RwEngine *engine, const Rw__PowerSettings *change, GError *
         !rw_store_set_setting(rw_engine_store(engine), SETTINGS, settings, error))
         return false;
     rw_budget_set(budget_of(engine), g_steal_pointer(&settings));
+    g_autoptr(GPtrArray) jobs = rw_core_list(rw_engine_core(engine));
+    RW_EACH (RwJob, job, jobs)
+        job->power.ready_time = 0;
     /* Their jobs may have another allowed slowdown. */
     RW_EACH (RwNode, node, rw_core_cluster(rw_engine_core(engine))->nodes)
         rw_core_touch_node(rw_engine_core(engine), node);

@@ -41,6 +41,8 @@ def test_figures_on_a_worked_example(simulate):
             "utilisation": (300 + 400 + 200 + 50) / (4 * 400),
             "makespan_seconds": 400,
             "mean_batch_seconds": None,
+            "time_over_budget": None,
+            "energy_joules": None,
         }
     )
 

@@ -8,9 +8,9 @@
 #include "tests/unit/support/core.h"
 
 typedef struct {
-    double draw;   /* of each of our cores, as a part of 10 W */
-    bool no_caps;  /* the agent may not write them */
-    bool tenant;   /* keeps the last core busy */
+    double draw;  /* of each of our cores, as a part of 10 W */
+    bool no_caps; /* the agent may not write them */
+    bool tenant;  /* keeps the last core busy */
 } Truth;
 
 static RwNode *node_at(RwCore *core, guint index)
@@ -174,6 +174,18 @@ static void test_keeps_the_share_of_a_lost_node(void)
     g_assert_cmpfloat(node_at(core, 1)->power.cap_watts, <=, 130 - kept);
 }
 
+static void test_grows_only_with_power(void)
+{
+    g_autoptr(RwCore) core = core_new(1, (Truth){1, .no_caps = true}, (RwPowerOptions){"65W"});
+    RwJob *job = test_submit_and_schedule(core, "ranks=2..8 resizable=memory", 10);
+    g_autoptr(GError) error = NULL;
+    g_assert_cmpuint(job->record->ranks, ==, 4);
+    g_assert_false(rw_core_offer_resize(core, job, 6, NULL, "asked for", 20, &error));
+    g_assert_cmpstr(error->message, ==, "the power budget of 65 W is 16 W short");
+    set(core, (RwPowerOptions){"85W"});
+    g_assert_true(rw_core_offer_resize(core, job, 6, NULL, "asked for", 20, NULL));
+}
+
 /* The most that the nodes could draw, were the coordinator lost now. */
 static void assert_within_budget(RwCore *core, const Truth *truths)
 {
@@ -255,6 +267,7 @@ int main(int argc, char **argv)
     g_test_add_func("/budget/learns", test_learns_an_apps_draw);
     g_test_add_func("/budget/tenants", test_spares_other_tenants);
     g_test_add_func("/budget/lost-node", test_keeps_the_share_of_a_lost_node);
+    g_test_add_func("/budget/growth", test_grows_only_with_power);
     g_test_add_func("/budget/unmeasured", test_assumes_what_is_not_measured);
     g_test_add_func("/budget/properties", test_properties);
     return g_test_run();
