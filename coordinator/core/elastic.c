@@ -4,6 +4,7 @@
 
 #include "coordinator/core/division.h"
 #include "coordinator/core/fit.h"
+#include "coordinator/core/power/headroom.h"
 #include "coordinator/core/readiness.h"
 #include "coordinator/core/resize.h"
 
@@ -163,7 +164,7 @@ static bool admit_turn(RwElastic *elastic, RwTurns *turns, const RwTurn *turn, i
     if (turn->jobs[0]->ticket.batch != NULL)
         *cores -= spare_siblings(elastic, turn->jobs[0]);
     RW_EACH_OF (RwJob, job, turn->jobs, turn->count) {
-        if (rw_fit_is_stuck(job, elastic->pass->cluster))
+        if (rw_fit_is_stuck(job, elastic->pass->cluster) || rw_job_is_beyond_budget(job))
             continue;
         if (job->ticket.cores > allowance_after_entrants(elastic, job->owner)) {
             rw_turns_skip_owner(turns);

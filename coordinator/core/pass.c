@@ -294,7 +294,7 @@ static void note_stuck(Walk *walk, RwJob *job)
 static void pass_over(Walk *walk, RwJob *job)
 {
     const RwJob *first = rw_outlook_reserved_for(walk->outlook);
-    if (rw_fit_is_stuck(job, walk->pass->cluster))
+    if (rw_fit_is_stuck(job, walk->pass->cluster) || rw_job_is_beyond_budget(job))
         note_stuck(walk, job);
     else
         walk->passed_over++;

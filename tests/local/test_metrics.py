@@ -109,7 +109,8 @@ def test_alerts_fire_when_they_should():
 
 def test_alerts_dashboard_and_manual_name_only_metrics_that_exist():
     sources = "".join(
-        (ROOT / f).read_text() for f in ("agent/metrics.c", "coordinator/api/monitor.c", "coordinator/api/power.c")
+        (ROOT / f).read_text()
+        for f in ("agent/metrics.c", "coordinator/api/monitor.c", "coordinator/api/power.c")
     )
     defined = set(re.findall(r'"(rankwise_\w+)"', sources))
     for file in FILES.iterdir():

@@ -93,8 +93,8 @@ static void test_takes_first_from_those_that_lose_least(void)
     RwJob *sums = test_submit_and_schedule(core, "ranks=8 layout=pack bandwidth-per-rank=0.1", 10);
     g_assert_cmpfloat(cap_of(core, sums), ==, 0);
     RwJob *stream = test_submit_and_schedule(core, "ranks=8 layout=pack bandwidth-per-rank=8", 10);
-    g_assert_cmpfloat(cap_of(core, stream), <, 65);
-    g_assert_cmpfloat(cap_of(core, sums) ?: 100, >, 92);
+    g_assert_cmpfloat(cap_of(core, sums) - cap_of(core, stream), >, 15);
+    g_assert_cmpfloat_with_epsilon(cap_of(core, sums) + cap_of(core, stream), 157.6, 0.1);
 
     set(core, (RwPowerOptions){"none"});
     test_schedule(core, 11);

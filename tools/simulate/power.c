@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "coordinator/core/power/ledger.h"
 #include "coordinator/core/power/caps.h"
+#include "coordinator/core/power/ledger.h"
 #include "tools/simulate/schedulers.h"
 
 static const double WATTS_PER_CORE = 10, IDLE_PART = 0.3, LEAST_CAP_PART = 0.47;
@@ -198,7 +198,8 @@ static void decide(RwScheduler *scheduler, RwWorld *world, double now)
     pass_time(plant, now);
     if (by_core && now >= plant->told + LAG_SECONDS) {
         exchange(plant);
-        rw_caps_review(cluster, rw_core_count(plant->core) - cluster->holders->len, rw_core_effects(plant->core)->nodes);
+        rw_caps_review(cluster, rw_core_count(plant->core) - cluster->holders->len,
+                       rw_core_effects(plant->core)->nodes);
         plant->told = now;
         plant->ticks--;
     }
@@ -281,7 +282,7 @@ RwScheduler *rw_scheduler_new_powered(RwCore *core, RwPowerTrial *trial)
                      core,
                      trial,
                      g_array_new(FALSE, FALSE, sizeof(Task)),
-                     g_new(Host, cluster->nodes->len),
+                     g_new0(Host, cluster->nodes->len),
                      g_rand_new_with_seed(trial->seed),
                      .told = -INFINITY};
     g_array_set_clear_func(plant->tasks, clear_task);

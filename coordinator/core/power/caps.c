@@ -66,9 +66,11 @@ static Claim claim_of(const RwAccount *account, double waiting_per_core)
 static double share_at(GArray *claims, double price)
 {
     double sum = 0;
-    EACH_CLAIM (claim, claims) {
+    EACH_CLAIM(claim, claims)
+    {
         double part = 1 / (1 + price * claim->appetite / claim->stake);
-        claim->share = CLAMP(claim->account->base + part * claim->appetite, claim->low, claim->high);
+        claim->share =
+            CLAMP(claim->account->base + part * claim->appetite, claim->low, claim->high);
         sum += claim->share;
     }
     return sum;
@@ -156,7 +158,8 @@ static double lasting_excess(const RwAccount *account)
 }
 
 /* Returns what is set aside for the node, apart from any claim. */
-static double sort_out(const RwAccount *account, double waiting_per_core, GArray *claims, GHashTable *changed)
+static double sort_out(const RwAccount *account, double waiting_per_core, GArray *claims,
+                       GHashTable *changed)
 {
     RwNode *node = account->node;
     if (rw_account_takes_caps(account) && account->cores_at_stake > 0) {
@@ -178,7 +181,8 @@ void rw_caps_review(RwCluster *cluster, size_t waiting_jobs, GHashTable *changed
     g_auto(RwLedger) ledger = rw_ledger_open(cluster, RW_LEDGER_NOW);
     g_autoptr(GArray) claims = g_array_sized_new(FALSE, FALSE, sizeof(Claim), 1);
     double watts = ledger.limit - ledger.unplaced;
-    double waiting_per_core = (double)(waiting_jobs + JOBS_TO_COME) / (double)MAX(rw_cluster_cores(cluster), 1);
+    double waiting_per_core =
+        (double)(waiting_jobs + JOBS_TO_COME) / (double)MAX(rw_cluster_cores(cluster), 1);
     for (guint i = 0; i < cluster->nodes->len; i++) {
         watts -= sort_out(&ledger.accounts[i], waiting_per_core, claims, changed);
         budget->has_capped |= ledger.accounts[i].node->power.cap_watts > 0;

@@ -1,6 +1,8 @@
 /* The power that a budget leaves for more jobs, now and as running ones end. It does for watts what
  * the outlook does for cores, with the same one reservation. */
 #pragma once
+#include <math.h>
+
 #include "coordinator/core/sizing.h"
 
 /* Lives for one pass. It is NULL without a budget, which every function here takes for plenty. */
@@ -22,3 +24,9 @@ void rw_headroom_reserve(RwHeadroom *headroom, const RwJob *job,
 void rw_headroom_add(RwHeadroom *headroom, const RwJob *job);
 /* Whether the job with the reservation waits for power, so that none should go to growth. */
 bool rw_headroom_is_awaited(const RwHeadroom *headroom);
+
+/* Whether, when it was last weighed, no other job's end would have given it the power. */
+static inline bool rw_job_is_beyond_budget(const RwJob *job)
+{
+    return isinf(job->power.ready_time);
+}

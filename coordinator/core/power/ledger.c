@@ -58,10 +58,10 @@ static void add_tenants(RwAccount *account, const RwBudget *budget)
 }
 
 /* A node that no cap holds may draw more than its jobs explain, or be about to. */
-static void add_surprise(RwAccount *account)
+static void add_surprise(RwAccount *account, const RwNode *node)
 {
-    const Rw__Power *power = rw_meter_power(account->node);
-    if (power == NULL || !account->node->online || rw_account_takes_caps(account))
+    const Rw__Power *power = rw_meter_power(node);
+    if (power == NULL || !node->online || rw_account_takes_caps(account))
         return;
     double seen = MAX(power->watts, power->predicted_watts);
     account->base += MAX(seen - account->base - account->jobs, 0);
@@ -135,10 +135,10 @@ RwLedger rw_ledger_open(const RwCluster *cluster, RwLedgerView view)
             rw_ledger_add(&ledger, job, rw_job_allocation(job), 1);
 
     ledger.committed = ledger.unplaced;
-    for (guint i = 0; i < cluster->nodes->len; i++) {
+    RW_EACH (RwNode, node, cluster->nodes) {
         if (view == RW_LEDGER_NOW)
-            add_surprise(&ledger.accounts[i]);
-        ledger.committed += rw_account_floor(&ledger.accounts[i]);
+            add_surprise(&ledger.accounts[node->index], node);
+        ledger.committed += rw_account_floor(&ledger.accounts[node->index]);
     }
     return ledger;
 }

@@ -74,7 +74,8 @@ const Row = ({ node, jobs }: { node: NodeSummary; jobs: number }) => (
   </tr>
 );
 
-const COLUMNS = "Node,State,Zone,Held cores,Busy cores,Bandwidth,Power,NUMA#,Memory#,Jobs#,Actions#";
+const COLUMNS =
+  "Node,State,Zone,Held cores,Busy cores,Bandwidth,Power,NUMA#,Memory#,Jobs#,Actions#";
 
 export function Nodes({ cluster }: { cluster: Cluster }) {
   const search = parameter("search");
