@@ -100,12 +100,18 @@ static bool wants_help(char **argv)
            g_strv_contains(words, "-h") || g_strv_contains(words, "--version");
 }
 
+static bool needs_no_cluster(char **argv)
+{
+    static const char *const commands[] = {"simulate", "forecast", "completion", NULL};
+    return wants_help(argv) || g_strv_contains(commands, argv[1]);
+}
+
 static bool run(char **argv, GError **error)
 {
     Flags flags = take_flags(argv);
     if (argv[1] == NULL || (argv[2] == NULL && strstr(argv[1], "help") != NULL))
         rw_write_all(STDOUT_FILENO, PREFACE, strlen(PREFACE));
-    if (wants_help(argv))
+    if (needs_no_cluster(argv))
         return become_cli(argv, error);
     if (flags.kubeconfig != NULL)
         g_setenv("KUBECONFIG", flags.kubeconfig, TRUE);
