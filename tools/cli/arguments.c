@@ -10,6 +10,7 @@
 #include "common/traffic.h"
 #include "tools/cli/image_options.h"
 #include "tools/cli/print.h"
+#include "tools/cli/script.h"
 
 #define usage_error(error, ...) ((void)rw_fail_usage(error, __VA_ARGS__), NULL)
 
@@ -124,7 +125,7 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
 {
     static const RwRequestOption launcher = {
         "launcher", 0, "KIND",
-        "openmpi, mpich, or none to run PROGRAM once (default: its own MPI)"};
+        "openmpi, mpich, or none to run PROGRAM once (default: its own MPI; none with #SBATCH)"};
     /* Not among the request's options, since an annotation must not make anyone read a file. */
     static const RwRequestOption traffic = {
         "traffic", 0, "MATRIX.csv", "Bytes that each rank sends to each other (default: learned)"};
@@ -155,6 +156,8 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
     job->command->directory = rw_bytes_from_string(directory);
     for (; *words != NULL; words++)
         RW_APPEND(job->command, arguments, rw_bytes_from_string(*words));
+    if (!rw_cli_adopt_script(job, error))
+        return NULL;
     rw_command_complete_request(job->command, job->request);
     return g_steal_pointer(&job);
 }

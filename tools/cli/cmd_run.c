@@ -4,6 +4,7 @@
 #include "common/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
+#include "tools/cli/script.h"
 #include "tools/cli/terminal.h"
 
 /* Signals are the process's, so this is too. */
@@ -79,6 +80,13 @@ static int conclude(const Rw__Job *job)
     return exited && job->exit_code != 0 ? job->exit_code : RW_EXIT_FAILED;
 }
 
+static bool check_single(const Rw__SubmitJobRequest *job, GError **error)
+{
+    const Rw__Script__Slurm *slurm = rw_cli_slurm_of(job);
+    return slurm == NULL || *slurm->array == '\0' ||
+           rw_fail(error, RW_ERROR_INVALID, "the script asks for an array; use `rankwise submit`");
+}
+
 static int run_job(char **argv, GError **error)
 {
     const GOptionEntry options[] = {
@@ -86,7 +94,7 @@ static int run_job(char **argv, GError **error)
         {NULL},
     };
     rw_auto Rw__SubmitJobRequest *wanted = rw_cli_parse_job(&rw_command_run, argv, options, error);
-    if (wanted == NULL || !rw_cli_complete_job(wanted, error))
+    if (wanted == NULL || !check_single(wanted, error) || !rw_cli_complete_job(wanted, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = run.client = rw_client_open(RW_CLIENT_BRING_UP, error);
     g_autoptr(RwTerminal) terminal =

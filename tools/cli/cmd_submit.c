@@ -11,6 +11,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/job_file.h"
 #include "tools/cli/print.h"
+#include "tools/cli/script.h"
 
 static void add_limits(Rw__Command *command)
 {
@@ -72,6 +73,9 @@ static bool parse(Wish *wish, char **argv, char **more, GError **error)
     for (; more != NULL && *more != NULL; more++)
         g_ptr_array_add(words, *more);
     wish->job = rw_cli_parse_job(&rw_command_submit, (char **)words->pdata, options, error);
+    const Rw__Script__Slurm *slurm = wish->job != NULL ? rw_cli_slurm_of(wish->job) : NULL;
+    if (wish->array == NULL && slurm != NULL && *slurm->array != '\0')
+        wish->array = g_strdup(slurm->array);
     if (wish->job == NULL || wish->array == NULL)
         return wish->job != NULL;
 
@@ -159,6 +163,7 @@ const RwCliCommand rw_command_submit = {
     .examples = "  id=$(rankwise submit -n 4..32 --time 2h -- ./solver case.in)\n"
                 "  rankwise wait $id && rankwise logs $id\n"
                 "  rankwise submit -n 8 --launcher none -- ./script.sh\n"
+                "  rankwise submit job.sbatch\n"
                 "  rankwise submit --batch survey --array 1-500%20 -n 4..32 -- ./rtm shot{index}\n"
                 "  rankwise submit --after-batch survey -n 8 -- ./stack\n"
                 "  rankwise submit --file jobs.txt\n",

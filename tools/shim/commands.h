@@ -5,10 +5,14 @@
 /* On one machine:
  *
  *   --map FILE --arguments FILE [--rank-from VARIABLE] [--first-failure LINK]
+ *   [--output FILE] [--error FILE] [--append]
  *
  * Binds a rank and runs the program. The arguments file holds the program's path and then its argv,
  * each ended by NUL. */
 int rw_shim_local(int argc, char **argv);
+
+/* Under the name in common/steps.h: binds a rank of a script's launcher, and runs the program. */
+int rw_shim_bind_rank(char **words);
 
 /* init FILE: the first process of a container. The file holds a directory, a number of variables,
  * those variables and an argv, each ended by NUL. */

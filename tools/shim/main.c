@@ -2,6 +2,7 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "common/steps.h"
 #include "tools/shim/commands.h"
 
 int main(int argc, char **argv)
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
     const char *folder = dirname(rw_format("%s", argv[0]));
     if (strcmp(basename(argv[0]), "ssh") == 0)
         return rw_shim_ssh(folder, argv + 1);
+    if (strcmp(basename(argv[0]), RW_BINDER_NAME) == 0 && argc > 1)
+        return rw_shim_bind_rank(argv + 1);
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (argc - 2 >= commands[i].fewest_words && strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(folder, argv + 2);

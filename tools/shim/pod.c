@@ -1,5 +1,4 @@
 /* The commands that run in a worker's pod. */
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +8,7 @@
 #include "common/handshake.h"
 #include "common/steward.h"
 #include "tools/shim/commands.h"
-#include "tools/shim/map.h"
+#include "tools/shim/rank.h"
 
 enum {
     CPUSET_SECONDS = 3,
@@ -45,34 +44,6 @@ int rw_shim_confirm(const char *folder, char **words __attribute__((unused)))
     return fault != NULL ? RW_SHIM_NOT_READY : 0;
 }
 
-static size_t number_in(const char *open_mpi_variable, const char *hydra_variable)
-{
-    return strtoul(getenv(open_mpi_variable) ?: getenv(hydra_variable) ?: "0", NULL, 10);
-}
-
-/* By the rank's place within its pod, so that ranks get cores of their own however the user's
- * options deal them out. Fewer ranks than planned divide the cores; more share them all. */
-static RwSlot choose_slot(RwMap map)
-{
-    size_t index = number_in("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID");
-    size_t ranks = number_in("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS");
-    /* A spawned world counts from 0 again, beside ranks that hold the first slots. */
-    size_t earlier = number_in("OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID") - index;
-    if (index >= ranks || ranks > map.count || earlier > 0)
-        return rw_slots_merge(map.slots, map.count);
-    size_t width = map.count / ranks;
-    return rw_slots_merge(map.slots + index * width, width);
-}
-
-_Noreturn static void become(char **words)
-{
-    unsetenv("HWLOC_SYNTHETIC");
-    execvp(words[0], words);
-    if (errno == ENOENT) /* mpirun looks in the working directory too */
-        execv(words[0], words);
-    rw_die("execute", words[0]);
-}
-
 static void prepare_for_resizing(char **words)
 {
     const char *handshake = getenv(RW_STEWARD_PREFIX RW_HANDSHAKE_VARIABLE);
@@ -81,22 +52,24 @@ static void prepare_for_resizing(char **words)
     setenv(RW_HANDSHAKE_VARIABLE, handshake, true);
     if (getenv(RW_STEWARD_PREFIX RW_RESIZED_VARIABLE) != NULL)
         setenv(RW_RESIZED_VARIABLE, "1", true);
-    if (number_in("OMPI_COMM_WORLD_RANK", "PMI_RANK") == 0)
+    if (rw_rank_number("OMPI_COMM_WORLD_RANK", "PMI_RANK") == 0)
         rw_steward_note_program(words);
 }
 
 int rw_shim_rank(const char *folder, char **words)
 {
     if (strcmp(words[0], rw_format("%s/shim", folder)) == 0) /* it has a map of its own */
-        become(words);
+        rw_rank_become(words);
     RwMap map = read_map(folder);
     if (map.count > 0) {
         await_cpuset(map); /* on older kernels a later change would undo the binding */
-        RwSlot slot = choose_slot(map);
+        bool own;
+        RwSlot slot = rw_rank_choose_slot(map, &own);
         rw_slot_bind(&slot);
+        rw_rank_offer_threads(own ? &slot : &map.slots[0], own);
     }
     prepare_for_resizing(words);
-    become(words);
+    rw_rank_become(words);
 }
 
 static bool cpuset_covers(const RwSlot *slot)
@@ -114,19 +87,20 @@ static void bind_when_possible(const RwSlot *slot)
         if (!rw_patience_pause(&patience, 0.002))
             return;
     rw_slot_bind(slot);
+    rw_rank_offer_threads(slot, true);
 }
 
 int rw_shim_moved(const char *folder __attribute__((unused)), char **words)
 {
     RwMap map = rw_map_parse(words[0]);
     for (size_t i = 0; i < map.count; i++)
-        if (map.slots[i].rank == number_in("OMPI_COMM_WORLD_RANK", "PMI_RANK"))
+        if (map.slots[i].rank == rw_rank_number("OMPI_COMM_WORLD_RANK", "PMI_RANK"))
             bind_when_possible(&map.slots[i]);
     if (chdir(words[1]) < 0)
         perror(words[1]);
     setenv(RW_HANDSHAKE_VARIABLE, RW_STEWARD_FOLDER, true);
     setenv(RW_RESIZED_VARIABLE, "1", true);
-    become(words + 2);
+    rw_rank_become(words + 2);
 }
 
 /* For a pod in the shared pool. Where hwloc cannot find the cpuset, it would have ranks bound to

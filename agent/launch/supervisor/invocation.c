@@ -2,12 +2,17 @@
 
 #include "agent/launch/folder.h"
 #include "agent/launch/supervisor/recorder.h"
+#include "agent/launch/supervisor/script.h"
+#include "agent/launch/supervisor/steps.h"
 #include "common/command.h"
 #include "common/file.h"
 #include "common/handshake.h"
+#include "common/slurm.h"
+#include "common/steps.h"
 
 /* Files of the task's folder. */
 #define MAP "map"
+#define WHOLE "whole" /* a map with one slot, of all cores */
 #define ARGUMENTS "arguments"
 #define FIRST_FAILURE "first-failure"
 
@@ -29,16 +34,26 @@ static bool write_file(const Rw__Task *task, const char *file, const GString *te
     return rw_file_write(path, text->str, text->len, error);
 }
 
+static bool runs_once(const Rw__Task *task)
+{
+    return task->command->launcher == RW__COMMAND__LAUNCHER__NONE;
+}
+
 static bool write_map(const Rw__Task *task, GError **error)
 {
     const Rw__Share *share = task->share;
     g_autoptr(GString) map = g_string_new(NULL);
-    if (task->command->launcher == RW__COMMAND__LAUNCHER__NONE)
-        g_string_printf(map, "0 %s %s\n", share->cpus, share->mems);
-    else
-        RW_EACH_FIELD (Rw__Binding, binding, share, bindings)
-            g_string_append_printf(map, "%u %s %s\n", binding->rank, binding->cpus, binding->mems);
-    return write_file(task, MAP, map, error);
+    RW_EACH_FIELD (Rw__Binding, binding, share, bindings)
+        g_string_append_printf(map, "%u %s %s\n", binding->rank, binding->cpus, binding->mems);
+    if (!write_file(task, MAP, map, error))
+        return false;
+    g_string_printf(map, "0 %s %s\n", share->cpus, share->mems);
+    return !runs_once(task) || write_file(task, WHOLE, map, error);
+}
+
+static void append_word(GString *words, const void *word, size_t length)
+{
+    g_string_append_c(g_string_append_len(words, word, (gssize)length), '\0');
 }
 
 /* In a file, because mpirun would read some of them as its own: a lone ":" for one. */
@@ -46,10 +61,18 @@ static bool write_arguments(const Rw__Task *task, GError **error)
 {
     const Rw__Command *command = task->command;
     g_autoptr(GString) words = g_string_new(NULL);
-    for (size_t i = 0; i <= command->n_arguments; i++) {
-        ProtobufCBinaryData word = i == 0 ? command->program : command->arguments[i - 1];
-        g_string_append_c(g_string_append_len(words, (char *)word.data, (gssize)word.len), '\0');
+    if (command->script != NULL) {
+        g_auto(GStrv) start = rw_script_install(task, error);
+        if (start == NULL)
+            return false;
+        append_word(words, start[0], strlen(start[0]));
+        for (char **word = start; *word != NULL; word++)
+            append_word(words, *word, strlen(*word));
+    } else {
+        append_word(words, command->program.data, command->program.len);
     }
+    for (size_t i = command->script != NULL; i < command->n_arguments; i++)
+        append_word(words, command->arguments[i].data, command->arguments[i].len);
     return write_file(task, ARGUMENTS, words, error);
 }
 
@@ -71,7 +94,7 @@ static void add_mpirun(GStrvBuilder *argv, const Rw__Task *task)
 static void add_shim(GStrvBuilder *argv, const Rw__Task *task)
 {
     g_autofree char *shim = rw_sibling_program("rankwise-shim");
-    g_autofree char *map = absolute_sized(task, MAP);
+    g_autofree char *map = absolute_sized(task, runs_once(task) ? WHOLE : MAP);
     g_autofree char *arguments = absolute_sized(task, ARGUMENTS);
     g_autofree char *failure = absolute(task, FIRST_FAILURE);
 
@@ -141,7 +164,8 @@ static void set_for_open_mpi(RwInvocation *invocation, const Rw__Task *task)
 static void guard_against_other_mpi(RwInvocation *invocation, Rw__Command__Launcher launcher)
 {
     if (launcher == RW__COMMAND__LAUNCHER__OPENMPI) {
-        set(invocation, "PMI_PORT", "[this program uses MPICH, so give rankwise --launcher mpich]");
+        set(invocation, RW_MPICH_GUARD_VARIABLE,
+            "[this program uses MPICH, so give rankwise --launcher mpich]");
     } else if (launcher == RW__COMMAND__LAUNCHER__MPICH) {
         set(invocation, "OMPI_MCA_pml", "this-program-needs-rankwise--launcher=openmpi");
         set(invocation, "OMPI_MCA_ess_singleton_isolated", "1"); /* or the message may be lost */
@@ -157,19 +181,6 @@ static bool is_recorded(const RwInvocation *invocation, const Rw__Task *task)
     return task->recording == RW__TASK__RECORDING__OVER_SHARED_MEMORY
                ? !has_fabric() && !chooses_own_transport(invocation)
                : task->recording == RW__TASK__RECORDING__YES;
-}
-
-/* A script may start several threaded programs, which would all bind to the first core. */
-static void set_for_openmp(RwInvocation *invocation, uint32_t cores, Rw__Command__Launcher launcher)
-{
-    if (!has(invocation, "OMP_NUM_THREADS"))
-        set_number(invocation, "OMP_NUM_THREADS", cores);
-    if (launcher == RW__COMMAND__LAUNCHER__NONE || has(invocation, "OMP_PLACES") ||
-        has(invocation, "OMP_PROC_BIND") || has(invocation, "GOMP_CPU_AFFINITY") ||
-        has(invocation, "KMP_AFFINITY"))
-        return;
-    set(invocation, "OMP_PLACES", "cores");
-    set(invocation, "OMP_PROC_BIND", "close");
 }
 
 /* All that depends on the task's size. */
@@ -196,11 +207,12 @@ static void set_for_resizing(RwInvocation *invocation, const Rw__Task *task)
         set(invocation, "OMPI_MCA_btl_tcp_if_include", "lo");
 }
 
-/* A job that was submitted by a resizable one is not that job. */
+/* A job that was submitted by another is not that job. */
 static void forget_submitter(RwInvocation *invocation)
 {
     invocation->environment = g_environ_unsetenv(invocation->environment, RW_HANDSHAKE_VARIABLE);
     invocation->environment = g_environ_unsetenv(invocation->environment, RW_RESIZED_VARIABLE);
+    rw_steps_forget(&invocation->environment);
 }
 
 static void make_environment(RwInvocation *invocation, const Rw__Task *task)
@@ -216,8 +228,9 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
     set(invocation, "RANKWISE_JOB_ID", task->job);
     set_for_size(invocation, task);
     set_for_resizing(invocation, task);
-    if (cores_per_rank > 1)
-        set_for_openmp(invocation, cores_per_rank, command->launcher);
+    /* The shim sees to ranks. A script's programs stay unbound: all would take the first core. */
+    if (runs_once(task) && cores_per_rank > 1 && !has(invocation, "OMP_NUM_THREADS"))
+        set_number(invocation, "OMP_NUM_THREADS", cores_per_rank);
     set(invocation, "HWLOC_THISSYSTEM", "1");
     if (is_recorded(invocation, task))
         rw_recorder_prepare(task, &invocation->environment);
@@ -230,9 +243,15 @@ bool rw_invocation_init(RwInvocation *invocation, const Rw__Task *task, GError *
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     add_mpirun(argv, task);
     add_shim(argv, task);
-    invocation->argv = g_strv_builder_end(argv);
     make_environment(invocation, task);
-    return write_map(task, error) && write_arguments(task, error);
+    if (task->command->script != NULL && task->command->script->slurm != NULL) {
+        invocation->environment = rw_slurm_set_variables(invocation->environment, task);
+        rw_script_add_redirections(argv, task, invocation->environment);
+    }
+    invocation->argv = g_strv_builder_end(argv);
+    g_autofree char *map = absolute_sized(task, MAP);
+    return write_map(task, error) && write_arguments(task, error) &&
+           (!runs_once(task) || rw_steps_prepare(task, map, &invocation->environment, error));
 }
 
 bool rw_invocation_write_for_spawn(const Rw__Task *task, const char *path, GError **error)
@@ -248,7 +267,7 @@ bool rw_invocation_write_for_spawn(const Rw__Task *task, const char *path, GErro
 
     g_autoptr(GString) words = g_string_new(NULL);
     for (char **word = spawned.argv; *word != NULL; word++)
-        g_string_append_c(g_string_append(words, *word), '\0');
+        append_word(words, *word, strlen(*word));
     return write_map(task, error) && write_arguments(task, error) &&
            rw_file_write(path, words->str, words->len, error);
 }

@@ -1,0 +1,13 @@
+/* Job scripts, at submission. */
+#pragma once
+#include "common/message.h"
+
+/* If the parsed job's program is a job script, copies it into the command, fills in what the
+ * command line left open from its #SBATCH lines, and says which of those are ignored. */
+bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error);
+
+/* The job's Slurm settings, or NULL. */
+static inline Rw__Script__Slurm *rw_cli_slurm_of(const Rw__SubmitJobRequest *job)
+{
+    return job->command->script != NULL ? job->command->script->slurm : NULL;
+}
