@@ -133,5 +133,7 @@ bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error)
         return true;
     RW_EACH (char, note, sbatch.notes)
         report(name, note);
+    if (command->image != NULL && strstr(text, "srun ") != NULL)
+        report(name, "there is no srun in a container; use mpirun");
     return adopt(job, &sbatch, path, error) || rw_fail_within(error, "%s: ", name);
 }
