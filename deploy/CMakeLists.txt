@@ -4,7 +4,7 @@
 set(private libexec/rankwise)
 set(public rankwise kubectl-rankwise rankwise-agent rankwise-coordinator rankwise-seismic)
 install(TARGETS ${public} rankwise-image rankwise-monitoring rankwise-offline rankwise-shim
-                rankwise-stand-in rankwise-supervisor
+                rankwise-srun rankwise-stand-in rankwise-supervisor
         DESTINATION ${private})
 foreach(program ${public})
     set(link ${CMAKE_CURRENT_BINARY_DIR}/${program})

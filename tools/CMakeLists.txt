@@ -18,6 +18,7 @@ rw_library(rw_simulate simulate rw_cli rw_core PkgConfig::zlib)
 rw_library(rw_offline offline rw_simulate rw_store rw_forecast rw_yaml)
 add_executable(rankwise-offline offline/main.c)
 target_link_libraries(rankwise-offline PRIVATE rw_offline)
+rw_program(rankwise-srun srun rw_common)
 rw_program(rankwise-stand-in stand-in PkgConfig::glib)
 
 rw_program(kubectl-rankwise kubectl rw_cli rw_api rw_kube rw_tls)

@@ -145,6 +145,15 @@ static Rw__Command *complete_command(const Rw__Command *own, const Rw__Command *
     return rw_message_copy(&whole);
 }
 
+/* Slurm names an array after its first job. */
+static void name_array(Rw__Command *command, const char *array, uint64_t first)
+{
+    if (command == NULL || command->script == NULL || command->script->slurm == NULL)
+        return;
+    rw_set_string(&command->script->slurm->array, array);
+    rw_set_printf(&command->script->slurm->array_job, "%" G_GUINT64_FORMAT, first);
+}
+
 static bool add_entry(Draft *draft, RwCall *call, const Rw__SubmitBatchRequest__Entry *entry,
                       GError **error)
 {
@@ -161,6 +170,8 @@ static bool add_entry(Draft *draft, RwCall *call, const Rw__SubmitBatchRequest__
     g_autoptr(GArray) indexes = rw_array_parse(entry->array, &job->request->batch_limit, error);
     if (indexes == NULL)
         return rw_fail_within(error, "array: ");
+    name_array(job->command, entry->array,
+               rw_core_next_serial(rw_engine_core(call->admin->engine)) + draft->submissions->len);
     for (guint i = 0; i < indexes->len; i++) {
         Rw__JobEvent__Submitted *member = add(draft, call->user, job, entry->label, error);
         if (member == NULL)

@@ -212,6 +212,7 @@ Rw__Job *rw_record_publish(const Rw__Job *record)
         command = *record->command;
         command.n_environment = 0;
         command.n_limits = 0;
+        command.script = NULL;
         command.account = NULL;
         shown.command = &command;
     }

@@ -92,11 +92,21 @@ static void offer_mpi_variables(json_t *pod, const RwSpec *spec)
     }
 }
 
+/* Other MPIs start ranks through the shim, which sets it. MPICH hands on the launcher's. */
+static void offer_threads(json_t *pod, const RwSpec *spec)
+{
+    g_autofree char *cores = g_strdup_printf("%u", MAX(spec->request->cores_per_rank, 1));
+    bool pinned = spec->sized || spec->request->pods->cores_per_worker > 0;
+    if (pinned && g_str_equal(spec->implementation, "MPICH"))
+        offer_variable(pod, "OMP_NUM_THREADS", cores);
+}
+
 void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t total)
 {
     g_autofree char *count = g_strdup_printf("%u", total);
     offer_variable(pod, "K_MPI_JOB_ROLE", "launcher");
     offer_mpi_variables(pod, spec);
+    offer_threads(pod, spec);
     offer_variable(pod, "RANKWISE_RANKS", count);
     if (!spec->launcher_is_worker) {
         offer_variable(pod, "NVIDIA_VISIBLE_DEVICES", "");

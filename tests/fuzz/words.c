@@ -3,6 +3,8 @@
 
 #include "common/array.h"
 #include "common/options.h"
+#include "common/sbatch.h"
+#include "common/slurm.h"
 #include "common/units.h"
 #include "coordinator/core/sizes.h"
 #include "tests/fuzz/fuzz.h"
@@ -67,6 +69,19 @@ static bool run_array(const FuzzInput *input, GError **error)
     return true;
 }
 
+static bool run_script(const FuzzInput *input, GError **error)
+{
+    g_auto(RwSbatch) sbatch = {0};
+    if (!rw_sbatch_parse(&sbatch, input->text, input->size, error))
+        return false;
+    rw_auto Rw__Request *request = RW_NEW(request);
+    rw_sbatch_apply(&sbatch, request);
+    g_assert_true(request->min_ranks > 0 && request->max_ranks <= RW_MAX_RANKS);
+    g_free(rw_slurm_file_name(input->text, (char *[]){"SLURM_JOB_ID=7", NULL}));
+    fuzz_check_reply(sbatch.script);
+    return true;
+}
+
 static bool run_sizes(const FuzzInput *input, GError **error)
 {
     g_auto(RwSizes) sizes = {0};
@@ -114,6 +129,9 @@ const FuzzTarget fuzz_words[] = {
     {"moment", run_moment, SEEDS("2d", "2026-03-01", "2026-03-01T12:30", "2026-03-01T12:30:00Z")},
     {"cpus", run_cpus, SEEDS("0-3,8", " 1, 5 - 9\n", "65535")},
     {"array", run_array, SEEDS("1-500", "1,4,7%2", "0-90:10%20")},
+    {"script", run_script,
+     SEEDS("#!/bin/sh\n#SBATCH -N 2 --ntasks-per-node=4 -t 1-2:03 # c\nsrun a $SLURM_JOBID",
+           "#SBATCH -J 'a b' -o %x-%4j --mem=2G -a 1-9%2\r\n#SBATCH -d afterok:1 --export=A=b")},
     {"sizes", run_sizes, SEEDS("pow2", "square", "multiple:12", "4,9,16")},
     {"owners", run_owners, SEEDS("alice=128", "alice=2,bo=3")},
     {"options", run_options,

@@ -131,7 +131,10 @@ static void add_pinning(RwTable *facts, const Rw__Enforcement *enforcement)
         return;
     rw_table_add_fact(facts, "    because", "%s", enforcement->reason);
     rw_table_add_fact(facts, "    so", "a program that binds itself can leave its cores");
-    rw_table_add_fact(facts, "    to fix", "give `rankwise up --cgroup` a delegated cpuset cgroup");
+    rw_table_add_fact(facts, "    to fix", "%s",
+                      g_getenv(RW_RELAY_VARIABLE) != NULL
+                          ? "let the agent's pod write the node's cpuset cgroups"
+                          : "give `rankwise up --cgroup` a delegated cpuset cgroup");
 }
 
 static const Rw__Power *power_of(const Rw__Node *node)

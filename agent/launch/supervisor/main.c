@@ -16,6 +16,7 @@
 #include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/relay.h"
 #include "agent/launch/supervisor/resizer.h"
+#include "agent/launch/supervisor/script.h"
 #include "agent/launch/supervisor/spawn.h"
 #include "common/account.h"
 #include "common/error.h"
@@ -78,6 +79,7 @@ static gboolean save_and_quit(gpointer data)
 static gboolean report_end(gpointer data)
 {
     Supervisor *self = data;
+    rw_script_remove(self->task);
     self->status->phase = RW__TASK_STATUS__PHASE__ENDED;
     self->status->end_time = rw_now();
     self->status->outcome = rw_message_copy(self->outcome);
