@@ -96,8 +96,7 @@ static void offer_mpi_variables(json_t *pod, const RwSpec *spec)
 static void offer_threads(json_t *pod, const RwSpec *spec)
 {
     g_autofree char *cores = g_strdup_printf("%u", MAX(spec->request->cores_per_rank, 1));
-    bool pinned = spec->sized || spec->request->pods->cores_per_worker > 0;
-    if (pinned && g_str_equal(spec->implementation, "MPICH"))
+    if (spec->sized && g_str_equal(spec->implementation, "MPICH"))
         offer_variable(pod, "OMP_NUM_THREADS", cores);
 }
 
