@@ -92,20 +92,11 @@ static void offer_mpi_variables(json_t *pod, const RwSpec *spec)
     }
 }
 
-/* Other MPIs start ranks through the shim, which sets it. MPICH hands on the launcher's. */
-static void offer_threads(json_t *pod, const RwSpec *spec)
-{
-    g_autofree char *cores = g_strdup_printf("%u", MAX(spec->request->cores_per_rank, 1));
-    if (spec->sized && g_str_equal(spec->implementation, "MPICH"))
-        offer_variable(pod, "OMP_NUM_THREADS", cores);
-}
-
 void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t total)
 {
     g_autofree char *count = g_strdup_printf("%u", total);
     offer_variable(pod, "K_MPI_JOB_ROLE", "launcher");
     offer_mpi_variables(pod, spec);
-    offer_threads(pod, spec);
     offer_variable(pod, "RANKWISE_RANKS", count);
     if (!spec->launcher_is_worker) {
         offer_variable(pod, "NVIDIA_VISIBLE_DEVICES", "");
@@ -117,6 +108,14 @@ void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t 
                     "items", "key", "hostfile", "path", "hostfile", "mode", 0444, "key",
                     "discover_hosts.sh", "path", "discover_hosts.sh", "mode", 0555));
     mount_shm(pod, spec, ranks);
+}
+
+/* Other MPIs start ranks through the shim, which sets it. MPICH hands on the launcher's. */
+void rw_wire_threads(json_t *pod, const RwSpec *spec, uint32_t cores_per_rank)
+{
+    g_autofree char *cores = g_strdup_printf("%u", cores_per_rank);
+    if (g_str_equal(spec->implementation, "MPICH"))
+        offer_variable(pod, "OMP_NUM_THREADS", cores);
 }
 
 void rw_wire_for_resizing(json_t *pod, const RwSpec *spec, bool has_saved)

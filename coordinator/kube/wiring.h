@@ -9,3 +9,5 @@ void rw_wire_worker(json_t *pod, const RwSpec *spec, uint32_t ranks);
 void rw_wire_launcher(json_t *pod, const RwSpec *spec, uint32_t ranks, uint32_t total);
 /* For the launcher of a job that has a steward. */
 void rw_wire_for_resizing(json_t *pod, const RwSpec *spec, bool has_saved);
+/* For the launcher of ranks that have cores of their own. */
+void rw_wire_threads(json_t *pod, const RwSpec *spec, uint32_t cores_per_rank);

@@ -54,6 +54,7 @@ def test_ranks_on_two_nodes_report_the_planned_cores(space, images, mpi, impleme
     job = mpijob("job", images.mpi(mpi), mpiImplementation=implementation)
     reports = run_bound(space, without_dns(spread(job)), 2)
     assert len({space.get("pods", report["host"])["spec"]["nodeName"] for report in reports}) == 2
+    assert [report["threads"] for report in reports] == ["1", "1"]
 
 
 @pytest.mark.parametrize("mpi", ["openmpi4", "openmpi5", "mpich"])

@@ -62,6 +62,9 @@ def test_a_plain_mpirun_has_the_jobs_size_and_cores(rankwise, script, two_cores,
     job = script("{} {}".format(*mpi))
     both = two_cores[0] | two_cores[1]
     assert places(rankwise(*run, "--cores-per-rank", 2, job).stdout) == [[both]]
+    if "mpich" not in str(mpi[0]):
+        hybrid = script("{} --map-by slot:PE=2 {}".format(*mpi))
+        assert places(rankwise(*run, "--cores-per-rank", 2, hybrid).stdout) == [[both]]
     together = script("{0} -n 1 {1} >one & {0} -n 1 {1}; wait; echo next; cat one".format(*mpi))
     assert places(rankwise(*run, "-n", 2, together).stdout) == [[both], [both]]
 

@@ -69,6 +69,13 @@ def test_a_rank_takes_its_part_of_the_pods_cores(pod, two_cores, index, ranks, e
     assert cpu_set(output.split()[1]) == set().union(*(planned[slot] for slot in slots))
 
 
+def test_a_rank_gets_a_thread_for_each_of_its_cores(pod, two_cores):
+    others = os.sched_getaffinity(0) - two_cores[0] - two_cores[1]
+    pod.write("map", f"0 {listed(two_cores[0] | two_cores[1])} 0\n1 {listed(others)} 0\n")
+    env = {"OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "2"}
+    assert pod.run("rank", "printenv", "OMP_NUM_THREADS", "OMP_PLACES", **env) == "2\ncores\n"
+
+
 def test_a_program_is_found_where_mpirun_would_look(pod):
     pod.write("local", "#!/bin/sh\necho $1$HWLOC_SYNTHETIC").chmod(0o755)
     assert pod.run("rank", "local", ":", HWLOC_SYNTHETIC="pu:1") == ":\n"

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,8 +41,10 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     gethostname(host, sizeof host);
     format_cpus(cpus, sizeof cpus);
-    printf("{\"rank\": %d, \"size\": %d, \"host\": \"%s\", \"cpus\": [%s], \"time\": %.3f}\n", rank,
-           size, host, cpus, (double)now.tv_sec + (double)now.tv_nsec / 1e9);
+    printf("{\"rank\": %d, \"size\": %d, \"host\": \"%s\", \"cpus\": [%s], \"time\": %.3f, "
+           "\"threads\": \"%s\"}\n",
+           rank, size, host, cpus, (double)now.tv_sec + (double)now.tv_nsec / 1e9,
+           getenv("OMP_NUM_THREADS") ?: "");
     fflush(stdout);
     if (argc > 1)
         hold_until(argv[1], rank);

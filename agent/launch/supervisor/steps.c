@@ -12,7 +12,6 @@ typedef enum {
     MAP,
     BINDER,
     RANKS,
-    NONE,
     HYDRA_HOSTS,
     HYDRA_BINDING,
     VALUES
@@ -27,10 +26,8 @@ static const struct {
     {RW_BINDER_VARIABLE, BINDER},
     {"OMPI_MCA_orte_fork_agent", BINDER},
     {"OMPI_MCA_orte_set_default_slots", RANKS},
-    {"OMPI_MCA_hwloc_base_binding_policy", NONE},
     {"PRTE_MCA_odls_base_exec_agent", BINDER},
     {"PRTE_MCA_prte_set_default_slots", RANKS},
-    {"PRTE_MCA_hwloc_default_binding_policy", NONE},
     {"HYDRA_HOST_FILE", HYDRA_HOSTS},
     {"HYDRA_BINDING", HYDRA_BINDING},
 };
@@ -95,7 +92,7 @@ bool rw_steps_prepare(const Rw__Task *task, const char *map, GStrv *environment,
     g_autofree char *ranks = g_strdup_printf("%u", task->ranks), *binding = hydra_binding(task);
     g_autofree char *hosts = g_build_filename(folder, "hosts", NULL);
     g_autofree char *host = g_strdup_printf("localhost:%u\n", task->ranks);
-    const char *values[VALUES] = {map, binder, ranks, "none", hosts, binding};
+    const char *values[VALUES] = {map, binder, ranks, hosts, binding};
 
     for (size_t i = 0; i < G_N_ELEMENTS(VARIABLES); i++)
         *environment =
