@@ -23,7 +23,7 @@ enum {
 typedef struct {
     const RwAccount *account;
     double low, high;
-    double appetite; /* what its jobs want, above the base */
+    double appetite; /* what it wants above idle: a cap slows all that runs there */
     double stake;
     double share;
 } Claim;
@@ -57,7 +57,7 @@ static Claim claim_of(const RwAccount *account, double waiting_per_core)
     double wanted = wanted_by(account), high = MIN(wanted, account->limit);
     bool in_lull = wanted < LULL * rw_account_demand(account);
     return (Claim){account, in_lull ? high : MIN(rw_account_floor(account), high), high,
-                   MAX(wanted - account->base, 0),
+                   MAX(wanted - account->idle, 0),
                    account->jobs_at_stake + account->cores_at_stake * waiting_per_core};
 }
 
@@ -70,7 +70,7 @@ static double share_at(GArray *claims, double price)
     {
         double part = 1 / (1 + price * claim->appetite / claim->stake);
         claim->share =
-            CLAMP(claim->account->base + part * claim->appetite, claim->low, claim->high);
+            CLAMP(claim->account->idle + part * claim->appetite, claim->low, claim->high);
         sum += claim->share;
     }
     return sum;
