@@ -118,6 +118,18 @@ def test_a_job_has_its_submitters_identity_groups_and_limits(service, people, pr
     assert "may not log in" in service.daemon("submit", "true", status=1).stderr
 
 
+def test_a_job_whose_account_was_barred_meanwhile_does_not_start(service):
+    blocker = service.alice.submit("-n", 2, *UNTIL_GATE)
+    job = service.bob.submit("--launcher", "none", "touch", "ran")
+    subprocess.run(["/usr/sbin/usermod", "--shell", "/bin/false", service.bob.name], check=True)
+    try:
+        service.alice("cancel", blocker)
+        assert "may not log in" in service.root.await_state(job, "failed")["reason"]
+    finally:
+        subprocess.run(["/usr/sbin/usermod", "--shell", "/bin/sh", service.bob.name], check=True)
+    assert not (service.bob.folder / "ran").exists()
+
+
 def test_users_are_kept_apart_on_every_transport(service, messages):
     alice, bob, olga = service.alice, service.bob, service.olga
     alice("run", "-n", 1, "--app", "secret-app", "--launcher", "none", "true")

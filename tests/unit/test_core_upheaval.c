@@ -55,7 +55,8 @@ static Rw__Request *any_request(World *world)
     g_autofree char *options = g_strconcat(
         ANY(world, "ranks=1", "ranks=6", "ranks=1..24", "ranks=2..16 sizes=pow2", "ranks=1..4"),
         ANY(world, "", " time=1m", " time=1h", " time=900h"), ANY(world, "", " app=x", " app=y"),
-        ANY(world, "", "", " cores-per-rank=2"), ANY(world, "", "", " memory-per-rank=1G"),
+        ANY(world, "", "", " cores-per-rank=2"),
+        ANY(world, "", " memory=1G", " memory-per-rank=1G"),
         ANY(world, "", "", " batch=p", " batch=q batch-limit=2"),
         ANY(world, "", "", "", "", " after-batch=p", " after-batch=q"),
         ANY(world, "", " resizable=memory", " resizable=restart"), awaited ? " after=" : NULL,

@@ -152,7 +152,8 @@ static RwJob *submit_any(World *world)
         ANY(world, "ranks=1", "ranks=6", "ranks=1..24", "ranks=2..16 sizes=pow2",
             "ranks=3..20 sizes=square", "ranks=5..12 prefer=6 sizes=multiple:3"),
         ANY(world, "", " time=1m", " time=1h", " time=20h"), ANY(world, "", " app=x", " app=y"),
-        ANY(world, "", "", " cores-per-rank=2"), ANY(world, "", "", " memory-per-rank=2G"),
+        ANY(world, "", "", " cores-per-rank=2"),
+        ANY(world, "", " memory=3G", " memory-per-rank=2G"),
         ANY(world, "", "", " batch=p", " batch=q"),
         ANY(world, "", "", "", " priority=2", " priority=-1"),
         world->resizing ? ANY(world, "", " resizable=restart", " resizable=memory") : "", NULL);

@@ -174,9 +174,8 @@ static char *explain(uint64_t peak, uint64_t limit)
                            rw_bytes_text(limit).text, rw_bytes_text(peak).text);
 }
 
-char *rw_footprint_finish(RwFootprint *footprint, Rw__Outcome *outcome)
+char *rw_footprint_finish(RwFootprint *self, Rw__Outcome *outcome)
 {
-    g_autofree RwFootprint *self = footprint;
     g_autofree char *cgroup = self->cgroup;
     g_clear_handle_id(&self->timer, g_source_remove);
     uint64_t peak = MAX(self->peak, outcome->peak_memory);
@@ -186,5 +185,7 @@ char *rw_footprint_finish(RwFootprint *footprint, Rw__Outcome *outcome)
         peak = self->over ? charged : MIN(peak, charged);
     }
     outcome->peak_total_memory = peak;
-    return self->over ? explain(peak, self->limit) : NULL;
+    char *reason = self->over ? explain(peak, self->limit) : NULL;
+    g_free(self);
+    return reason;
 }

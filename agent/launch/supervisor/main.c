@@ -304,12 +304,21 @@ static bool take_post(Supervisor *self, GError **error)
            (account == NULL || rw_account_assume(account, error));
 }
 
+/* It may still be root, so it must leave without doing anything else. */
+static int give_up(Supervisor *self, const GError *error)
+{
+    rw_set_string(&self->outcome->reason, error->message);
+    self->status->phase = RW__TASK_STATUS__PHASE__ENDED;
+    self->status->end_time = rw_now();
+    self->status->outcome = self->outcome;
+    tell_agent(self);
+    save_status(self, NULL);
+    return 1;
+}
+
 static gboolean begin(gpointer data)
 {
     Supervisor *self = data;
-    g_autoptr(GError) error = NULL;
-    if (!take_post(self, &error))
-        stop(self, false, error->message);
     if (*self->outcome->reason != '\0')
         return G_SOURCE_REMOVE;
     if (*self->task->command->terminal == '\0') {
@@ -393,6 +402,9 @@ int main(int argc, char **argv)
     self.loop = g_main_loop_new(NULL, FALSE);
     self.reaper = rw_reaper_new(&handler, &self);
     on_agent(STDIN_FILENO, G_IO_IN, &self);
+    g_autoptr(GError) error = NULL;
+    if (!take_post(&self, &error))
+        return give_up(&self, error);
     g_unix_fd_add(STDIN_FILENO, G_IO_IN, on_agent, &self);
     g_idle_add(begin, &self);
     g_main_loop_run(self.loop);
