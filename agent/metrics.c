@@ -87,6 +87,30 @@ static void add_readings(RwMetrics *metrics, const char *node, const Rw__Reading
         ADD(readings->memory_pressure, "resource", "memory");
 }
 
+static void add_power(RwMetrics *metrics, const char *node, const Rw__Power *power)
+{
+    rw_metrics_gauge(metrics, "rankwise_node_package_watts", "What a package or its memory draws.");
+    RW_EACH_FIELD (Rw__Power__Package, package, power, packages) {
+        ADD(package->watts, "cpus", package->cpus, "part", "processor");
+        if (package->has_memory_watts_case != 0)
+            ADD(package->memory_watts, "cpus", package->cpus, "part", "memory");
+    }
+    rw_metrics_gauge(metrics, "rankwise_node_package_cap_watts", "Our cap on a package.");
+    RW_EACH_FIELD (Rw__Power__Package, package, power, packages)
+        if (package->has_cap_watts_case != 0)
+            ADD(package->cap_watts, "cpus", package->cpus);
+    rw_metrics_gauge(metrics, "rankwise_node_predicted_watts", "The node's power, 10 s ahead.");
+    ADD(power->predicted_watts);
+    rw_metrics_counter(metrics, "rankwise_node_job_joules_total", "A running job's energy here.");
+    RW_EACH_FIELD (Rw__Energy, energy, power, jobs)
+        ADD(energy->joules, "job_id", energy->job);
+    rw_metrics_gauge(metrics, "rankwise_node_job_predicted_pace_ratio",
+                     "A job's rate of progress 10 s ahead, over its present one.");
+    RW_EACH_FIELD (Rw__Energy, energy, power, jobs)
+        if (energy->has_predicted_pace_case != 0)
+            ADD(energy->predicted_pace, "job_id", energy->job);
+}
+
 void rw_agent_write_metrics(RwMetrics *metrics, const RwAgentState *state)
 {
     const char *node = state->node;
@@ -98,6 +122,8 @@ void rw_agent_write_metrics(RwMetrics *metrics, const RwAgentState *state)
         return;
     add_cores(metrics, node, state->sample);
     add_memory(metrics, node, state->sample);
+    if (state->sample->power != NULL)
+        add_power(metrics, node, state->sample->power);
     if (state->sample->readings != NULL)
         add_readings(metrics, node, state->sample->readings);
 }

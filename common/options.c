@@ -143,6 +143,12 @@ static bool parse_requeues(Rw__Request *request, const char *text, GError **erro
     return rw_parse_count(text, INT32_MAX, &request->requeues, error);
 }
 
+static bool parse_slowdown(Rw__Request *request, const char *text, GError **error)
+{
+    request->has_allowed_slowdown_case = RW__REQUEST__HAS_ALLOWED_SLOWDOWN_ALLOWED_SLOWDOWN;
+    return rw_parse_percent(text, &request->allowed_slowdown, error);
+}
+
 const RwRequestOption rw_request_options[] = {
     {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
      parse_ranks},
@@ -154,6 +160,8 @@ const RwRequestOption rw_request_options[] = {
      parse_deadline},
     {"time", 't', "TIME", "End the job after this long, such as 90m (default: no limit)",
      parse_time},
+    {"slowdown", 0, "PERCENT",
+     "Save energy, taking up to this much longer, such as 10%; 0% refuses", parse_slowdown},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
     {"batch", 0, "NAME", "The batch that the job belongs to", parse_batch},
     {"batch-limit", 0, "N", "Start only while fewer than N jobs of the batch are under way",

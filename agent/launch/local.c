@@ -87,6 +87,11 @@ static Rw__Report *report(RwExecutor *executor)
     return report;
 }
 
+static void extend(RwExecutor *executor, const char *name, double seconds)
+{
+    rw_task_extend(g_hash_table_lookup(((Local *)executor)->tasks, name), seconds);
+}
+
 static void free_local(RwExecutor *executor)
 {
     g_autofree Local *local = (Local *)executor;
@@ -120,7 +125,7 @@ RwExecutor *rw_local_executor_new(RwTopology *topology, RwUsage *usage, const ch
 {
     Local *local = g_new(Local, 1);
     *local = (Local){
-        {{assign, tick, report, free_local}, topology, usage},
+        {{assign, tick, report, free_local, extend}, topology, usage},
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rw_task_free),
     };
     choose_enforcement(&local->host, cgroup_parent);

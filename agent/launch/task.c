@@ -227,6 +227,16 @@ static void insist(const RwTask *task)
     kill(task->status->pid, overdue ? SIGKILL : SIGCONT);
 }
 
+void rw_task_extend(RwTask *task, double seconds)
+{
+    if (task->link == NULL || task->wanted->time_limit == 0 ||
+        seconds <= task->wanted->grace_seconds)
+        return;
+    Rw__Task news = RW__TASK__INIT;
+    news.grace_seconds = task->wanted->grace_seconds = seconds;
+    rw_link_send(task->link, &news);
+}
+
 void rw_task_tick(RwTask *task)
 {
     insist(task);

@@ -24,5 +24,7 @@ const Rw__TaskStatus *rw_task_status(const RwTask *task);
 void rw_task_stop(RwTask *task);
 /* The answer comes in the status. Offers may repeat. */
 void rw_task_offer(RwTask *task, const Rw__Task__Offer *offer);
+/* Makes its time limit later by this much in all. */
+void rw_task_extend(RwTask *task, double seconds);
 /* Repairs its cpuset, and charges its use. */
 void rw_task_tick(RwTask *task);

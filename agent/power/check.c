@@ -304,7 +304,7 @@ bool rw_check_hardware(GError **error)
     check_controls(&bench);
     check_memory(&bench);
     print_line("nri", "by hand",
-               "run an MPIJob whose ranks print /proc/self/status: see docs/sensors.md");
+               "with an MPIJob running, `crictl inspect` of a worker should name the job's CPUs");
     return bench.failures == 0 || rw_fail(error, RW_ERROR_FAILED, "%d check%s failed",
                                           bench.failures, rw_plural((uint64_t)bench.failures));
 }

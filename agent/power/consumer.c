@@ -55,9 +55,11 @@ static void tally(RwConsumer *consumer)
 
 void rw_consumer_release(RwConsumer *consumer)
 {
-    consumer->verdict = rw_governor_interrupt(consumer->governor, rw_now());
+    consumer->verdict = rw_governor_interrupt(consumer->governor, consumer->counted_to);
     consumer->means = RW_MEANS_NONE;
     consumer->free_khz = 0;
+    g_clear_pointer(&consumer->pace, rw_forecaster_free);
+    consumer->energy->has_predicted_pace_case = RW__ENERGY__HAS_PREDICTED_PACE__NOT_SET;
     tally(consumer);
 }
 
@@ -207,7 +209,8 @@ static void govern(RwConsumer *consumer, const RwPowerScene *scene, RwFootprint 
     RwTerms terms = {consumer->allowed, lowest_level(consumer, scene), sensitivity_of(consumer),
                      consumer->agreed};
     if (span != NULL)
-        consumer->verdict = rw_governor_step(consumer->governor, terms, *span, rw_now());
+        consumer->verdict =
+            rw_governor_step(consumer->governor, terms, *span, consumer->counted_to);
     describe(consumer);
 }
 
@@ -231,11 +234,8 @@ void rw_consumer_step(RwConsumer *consumer, const RwPowerScene *scene, const Rw_
     RwSign sign = consumer->progress.sign;
     RwSpan span = {now - seconds, now, .watts = footprint.watts};
     bool spanned = rw_progress_read(&consumer->progress, status, memory, footprint.cores, &span);
-    if (consumer->progress.sign != sign) {
+    if (consumer->progress.sign != sign)
         rw_consumer_release(consumer);
-        g_clear_pointer(&consumer->pace, rw_forecaster_free);
-        energy->has_predicted_pace_case = RW__ENERGY__HAS_PREDICTED_PACE__NOT_SET;
-    }
     if (spanned)
         predict_pace(consumer, scene, span);
     if (consumer->allowed > 0)

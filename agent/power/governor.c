@@ -288,7 +288,7 @@ static bool is_wasteful(const RwGovernor *governor)
 RwVerdict rw_governor_step(RwGovernor *governor, RwTerms terms, RwSpan span, double now)
 {
     Study *study = &governor->study;
-    governor->seconds += MIN(span.end - span.start, span.end - governor->heard);
+    governor->seconds += CLAMP(span.end - governor->heard, 0, span.end - span.start);
     governor->heard = span.end;
     observe(governor, span);
 

@@ -140,7 +140,7 @@ double rw_package_least_watts(const RwPackage *package)
 
 double rw_package_appetite(const RwPackage *package)
 {
-    return MAX(package->idle + (package->limit - package->idle) * load_of(package), package->watts);
+    return package->cap + (package->peak - package->cap) * (1 + load_of(package)) / 2;
 }
 
 bool rw_package_is_throttled(const RwPackage *package)

@@ -49,7 +49,7 @@ RwFootprint rw_packages_footprint(const RwPackages *packages, const RwCpuSet *cp
 
 /* The lowest cap that it can keep. */
 double rw_package_least_watts(const RwPackage *package);
-/* What it would draw at its present load without a cap, at a guess. */
+/* What a throttled package would draw without its cap, at a guess. */
 double rw_package_appetite(const RwPackage *package);
 bool rw_package_is_throttled(const RwPackage *package);
 /* Sets each package's budget, the busier ones' higher. With 0 there is none. */

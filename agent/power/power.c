@@ -2,14 +2,16 @@
 
 #include "agent/power/consumer.h"
 #include "agent/power/journal.h"
-#include "agent/sensors/sensor.h"
 #include "common/daemon.h"
+#include "common/error.h"
 #include "common/file.h"
 #include "common/home.h"
 
 #define ACCOUNTS "energy"
 
 static const double SAVE_SECONDS = 10;
+/* A longer interval is more likely a clock that was set. */
+static const double LONGEST_SAMPLE_SECONDS = 60;
 /* These scale the forecaster's inputs to about 1. */
 static const float USUAL_MHZ = 4000, USUAL_GBS_PER_CORE = 5;
 
@@ -17,7 +19,9 @@ struct RwPower {
     RwPowerScene scene;
     RwForecaster *forecaster; /* NULL until power is measured */
     char *accounts;
-    double cap_watts, sampled_at, saved_at;
+    double cap_watts;
+    double sampled_at;        /* Unix seconds */
+    double elapsed, saved_at; /* on a clock that never goes back */
     bool has_saved, is_capped, is_failing;
 };
 
@@ -45,7 +49,7 @@ static void save_accounts(RwPower *power)
     if (accounts->n_tasks > 0 || power->has_saved)
         rw_file_write_message(power->accounts, accounts, NULL);
     power->has_saved = accounts->n_tasks > 0;
-    power->saved_at = rw_sensor_clock();
+    power->saved_at = power->elapsed;
 }
 
 RwPower *rw_power_new(const char *root, RwTopology *topology, const char *state)
@@ -56,7 +60,6 @@ RwPower *rw_power_new(const char *root, RwTopology *topology, const char *state)
         {rw_controls_new(root, topology, journal), rw_packages_make(topology),
          g_ptr_array_new_with_free_func((GDestroyNotify)rw_consumer_free)},
         .accounts = g_build_filename(state, ACCOUNTS, NULL),
-        .sampled_at = rw_sensor_clock(),
     };
     load_accounts(power);
     return power;
@@ -258,7 +261,7 @@ static void describe_node(RwPower *power, Rw__Sample *sample)
     scene->circumstances = circumstances_of(sample);
     power->forecaster = power->forecaster ?: rw_forecaster_new(RW_FORECAST_SECONDS);
     RwForecast forecast =
-        rw_forecaster_step(power->forecaster, power->sampled_at, node->watts, scene->circumstances);
+        rw_forecaster_step(power->forecaster, power->elapsed, node->watts, scene->circumstances);
     node->predicted_watts = (float)forecast.value;
     node->prediction_error = (float)forecast.error;
 }
@@ -274,7 +277,7 @@ static void observe(RwPower *power, Rw__Sample *sample, const Rw__Report *report
     describe_node(power, sample);
     RW_EACH_FIELD (Rw__TaskStatus, status, report, tasks) {
         RwConsumer *consumer = consumer_of(power, status->name, status->job);
-        if (hwloc_bitmap_iszero(consumer->cpus))
+        if (hwloc_bitmap_iszero(consumer->cpus) || seconds == 0)
             continue;
         rw_consumer_step(consumer, scene, status, seconds);
         RW_APPEND(sample->power, jobs, rw_message_copy(consumer->energy));
@@ -284,17 +287,20 @@ static void observe(RwPower *power, Rw__Sample *sample, const Rw__Report *report
 void rw_power_sample(RwPower *power, Rw__Sample *sample, const Rw__Report *report,
                      const Rw__Calibration *calibration)
 {
-    double before = power->sampled_at;
-    power->sampled_at = rw_sensor_clock();
+    double seconds = sample->time - (power->sampled_at ?: sample->time);
+    seconds = CLAMP(seconds, 0, LONGEST_SAMPLE_SECONDS);
+    power->sampled_at = sample->time;
+    power->elapsed += seconds;
     power->scene.calibration = calibration;
-    if (sample->power != NULL) {
-        observe(power, sample, report, power->sampled_at - before);
-    } else {
+    if (sample->power != NULL)
+        observe(power, sample, report, seconds);
+    /* Energy mode goes neither blind nor by a clock that was set back. */
+    if (sample->power == NULL || seconds == 0) {
         RW_EACH (RwConsumer, consumer, power->scene.consumers)
             rw_consumer_release(consumer);
     }
     act(power);
-    if (power->sampled_at > power->saved_at + SAVE_SECONDS)
+    if (power->elapsed > power->saved_at + SAVE_SECONDS)
         save_accounts(power);
 }
 

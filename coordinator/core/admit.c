@@ -47,6 +47,8 @@ static bool check_limits(const Rw__Request *request, GError **error)
     if (request->memory > 0 && request->pods != NULL)
         return rw_fail(error, RW_ERROR_INVALID,
                        "memory: give memory-per-rank, or the pods' own requests");
+    if (!(request->allowed_slowdown >= 0 && request->allowed_slowdown <= 1))
+        return rw_fail(error, RW_ERROR_INVALID, "allowed_slowdown: not between 0 and 1");
     if (!(request->resize_deadline >= 0 && request->resize_deadline <= MAX_RESIZE_DEADLINE))
         return rw_fail(error, RW_ERROR_INVALID, "resize_deadline: not between 0 and a day");
     if (request->pods != NULL && request->pods->worker == NULL)

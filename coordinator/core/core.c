@@ -463,6 +463,8 @@ void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double 
     Rw__Outcome whole = *outcome;
     whole.energy = outcome->energy ?: sampled;
     move(core, job, EVENT(ENDED, ended, &whole), now);
+    if (whole.energy != NULL)
+        whole.run_seconds *= rw_uncapped_part(whole.energy->lost_seconds, whole.run_seconds);
     if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations > 0)
         learn(core, job, &whole);
 }

@@ -152,6 +152,7 @@ void rw_job_note_progress(RwJob *job, RwMilestone progress)
     double done = progress.done - job->first_progress.done;
     if (job->first_progress.time == 0 || seconds < SHORTEST_MEASURE_SECONDS || done <= 0)
         return;
+    seconds *= rw_uncapped_part(job->power.lost_seconds, progress.time - job->record->start_time);
     double whole = MIN(seconds / done / rw_job_slowdown(job), SLOWEST_PACE_SECONDS);
     rw_paces_note(&job->paces, (RwPace){job->record->ranks, whole});
     rw_job_reckon(job);

@@ -121,6 +121,28 @@ static void take_report(Agent *agent, const Rw__Report *report)
     rw_engine_touch(fleet->engine);
 }
 
+static void tell_nodes_of(RwFleet *fleet, const RwJob *job)
+{
+    const RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
+    const Rw__Allocation *allocation = job->record->allocations[job->record->n_allocations - 1];
+    RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
+        RwNode *node = rw_cluster_find(cluster, share->node);
+        if (g_hash_table_contains(fleet->agents, node))
+            g_hash_table_add(fleet->newcomers, node);
+    }
+    rw_engine_touch(fleet->engine);
+}
+
+static void take_sample(const Agent *agent, const Rw__Sample *sample)
+{
+    rw_node_observe(agent->node, sample);
+    RW_EACH (RwJob, job, agent->node->jobs) {
+        if (job->power.has_new_level)
+            tell_nodes_of(agent->fleet, job);
+        job->power.has_new_level = false;
+    }
+}
+
 static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
 {
     RwFleet *fleet = agent->fleet;
@@ -169,7 +191,7 @@ static void on_message(RwStream *stream, const void *received, void *data)
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_REPORT)
         take_report(agent, message->report);
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SAMPLE)
-        rw_node_observe(agent->node, message->sample);
+        take_sample(agent, message->sample);
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_SURVEY)
         take_survey(agent, message->survey);
     if (error != NULL)
@@ -224,6 +246,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
         task.stop = job->record->cancelling;
         task.allowed_slowdown = rw_budget_allowed_slowdown(
             rw_core_cluster(rw_engine_core(fleet->engine))->budget, rw_job_request(job));
+        task.agreed_level = job->power.agreed_level;
         fleet->runner->fill_task(fleet->runner, job, &task);
         RW_APPEND(assignment, tasks, rw_message_copy(&task));
     }

@@ -213,7 +213,7 @@ void rw_attempt_check_limits(RwWork *work)
     if (record->cancelling)
         rw_work_condemn(work, "MPIJobCancelled", "cancelled");
     else if (start > 0 && record->time_limit > 0 &&
-             rw_work_has_waited(work, &start, record->time_limit))
+             rw_work_has_waited(work, &start, record->time_limit + work->job->power.grace_seconds))
         rw_work_condemn(work, "DeadlineExceeded", "it reached its time limit of %s",
                         rw_duration_text(record->time_limit).text);
 }

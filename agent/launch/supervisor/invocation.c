@@ -1,6 +1,7 @@
 #include "agent/launch/supervisor/invocation.h"
 
 #include "agent/launch/folder.h"
+#include "agent/launch/supervisor/progress.h"
 #include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/script.h"
 #include "agent/launch/supervisor/steps.h"
@@ -226,6 +227,8 @@ static void make_environment(RwInvocation *invocation, const Rw__Task *task)
         set(invocation, "PATH", RW_DEFAULT_PATH);
     set(invocation, RW_TASK_VARIABLE, task->name);
     set(invocation, "RANKWISE_JOB_ID", task->job);
+    g_autofree char *progress = rw_progress_file(task);
+    set(invocation, RW_PROGRESS_VARIABLE, progress);
     set_for_size(invocation, task);
     set_for_resizing(invocation, task);
     /* The shim sees to ranks. A script's programs stay unbound: all would take the first core. */

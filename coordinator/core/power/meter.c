@@ -34,12 +34,34 @@ static const Rw__Energy *reading_of(const Rw__Power *power, const RwJob *job)
     return NULL;
 }
 
+static float proposal_of(const RwJob *job, const char *node)
+{
+    const Rw__Energy *energy = g_hash_table_lookup(job->power.by_node, node);
+    return energy != NULL && energy->proposed_level > 0 ? fminf(energy->proposed_level, 1) : 1;
+}
+
+static void agree_on_level(RwJob *job)
+{
+    const Rw__Allocation *allocation = job->record->allocations[job->record->n_allocations - 1];
+    float level = 0;
+    for (size_t i = 0; i < allocation->n_shares && level < 1; i++)
+        if (allocation->shares[i]->ranks > 0)
+            level = MAX(level, proposal_of(job, allocation->shares[i]->node));
+    job->power.has_new_level |= allocation->n_shares > 1 && level != (job->power.agreed_level ?: 1);
+    job->power.agreed_level = level;
+}
+
 static void keep(RwJob *job, const char *node, const Rw__Energy *energy)
 {
     if (job->power.by_node == NULL)
         job->power.by_node =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, rw_message_free);
+    float proposed = proposal_of(job, node);
     g_hash_table_replace(job->power.by_node, g_strdup(node), rw_message_copy(energy));
+    job->power.lost_seconds = fmax(job->power.lost_seconds, energy->lost_seconds);
+    job->power.grace_seconds = fmax(job->power.grace_seconds, energy->grace_seconds);
+    if (proposal_of(job, node) != proposed)
+        agree_on_level(job);
 }
 
 /* The part of what the node draws above idle that is our jobs', for each of the watts that the
@@ -108,13 +130,12 @@ Rw__Energy *rw_meter_energy(const RwJob *job)
         return NULL;
     const Rw__Energy *energy, *slowest = NULL;
     const char *node;
-    double joules = 0, watts = 0, grace = 0;
+    double joules = 0, watts = 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, job->power.by_node);
     while (g_hash_table_iter_next(&each, (gpointer *)&node, (gpointer *)&energy)) {
         joules += energy->joules;
         watts += job->record->n_allocations == 1 || rw_job_share_on(job, node) ? energy->watts : 0;
-        grace = MAX(grace, energy->grace_seconds);
         if (slowest == NULL || energy->lost_seconds > slowest->lost_seconds)
             slowest = energy;
     }
@@ -122,7 +143,7 @@ Rw__Energy *rw_meter_energy(const RwJob *job)
     rw_set_string(&total->job, "");
     total->joules = joules;
     total->watts = (float)watts;
-    total->grace_seconds = grace;
+    total->grace_seconds = job->power.grace_seconds;
     return total;
 }
 

@@ -8,6 +8,11 @@ typedef struct {
     double seconds, sum, sum_of_squares;
     /* When there should be power for it, if the last pass found too little; else 0. */
     double ready_time;
+    /* As in Rw__Energy, of the node where they are highest. */
+    double lost_seconds, grace_seconds;
+    /* As in Rw__Task, and whether its nodes have yet to be told. */
+    float agreed_level;
+    bool has_new_level;
 } RwJobPower;
 
 typedef struct {
@@ -16,3 +21,10 @@ typedef struct {
 } RwNodePower;
 
 typedef struct RwBudget RwBudget;
+
+/* The part of its time that a job would have needed without our caps. Only that is its own speed.
+ */
+static inline double rw_uncapped_part(double lost_seconds, double seconds)
+{
+    return lost_seconds > 0 && lost_seconds < seconds ? 1 - lost_seconds / seconds : 1;
+}

@@ -27,6 +27,9 @@ ownerCores: ""
 ownerShares: ""
 
 power:
+  # Let agents set power caps and frequency limits. Without it a budget only holds jobs back, and
+  # energy mode does nothing.
+  control: false
   # The most that all nodes' processors and memory may draw, such as "12kW".
   budget: ""
   # The most for each node, such as "400W,node7=300W".

@@ -58,6 +58,10 @@ spec:
             {{- if not .Values.observeOnly }}
             - {name: kubelet, mountPath: /host/var/lib/kubelet, readOnly: true}
             - {name: nri, mountPath: /host/var/run/nri}
+            {{- if .Values.power.control }}
+            # The agent writes power caps and frequency limits here, and nowhere else.
+            - {name: devices, mountPath: /host/sys/devices}
+            {{- end }}
             {{- if .Values.agent.resctrl }}
             - {name: resctrl, mountPath: /sys/fs/resctrl}
             {{- end }}
@@ -79,6 +83,9 @@ spec:
         - {name: state, hostPath: {path: /run/rankwise, type: DirectoryOrCreate}}
         - {name: kubelet, hostPath: {path: {{ quote .Values.agent.kubeletDirectory }}, type: Directory}}
         - {name: nri, hostPath: {path: /var/run/nri, type: DirectoryOrCreate}}
+        {{- if .Values.power.control }}
+        - {name: devices, hostPath: {path: /sys/devices, type: Directory}}
+        {{- end }}
         {{- if .Values.agent.resctrl }}
         - {name: resctrl, hostPath: {path: /sys/fs/resctrl, type: Directory}}
         {{- end }}
