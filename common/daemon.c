@@ -9,6 +9,36 @@
 #include "common/home.h"
 #include "common/printable.h"
 
+enum {
+    MOST_LOG_BYTES = 8 << 20,
+    /* Libraries and supervisors write there too. */
+    LOG_CHECK_SECONDS = 60,
+};
+
+/* Where standard error leads, if `rankwise up` started us. systemd and the kubelet bound their own
+ * logs. */
+static char *log_path;
+
+static bool is_standard_error(const char *path, struct stat *file)
+{
+    struct stat own;
+    return fstat(STDERR_FILENO, &own) == 0 && stat(path, file) == 0 && own.st_dev == file->st_dev &&
+           own.st_ino == file->st_ino;
+}
+
+static gboolean rotate_log(gpointer data G_GNUC_UNUSED)
+{
+    struct stat file;
+    if (log_path == NULL || !is_standard_error(log_path, &file) || file.st_size < MOST_LOG_BYTES)
+        return G_SOURCE_CONTINUE;
+    g_autofree char *older = g_strconcat(log_path, ".1", NULL);
+    rename(log_path, older);
+    rw_autofd int fresh = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    dup2(fresh, STDOUT_FILENO);
+    dup2(fresh, STDERR_FILENO);
+    return G_SOURCE_CONTINUE;
+}
+
 static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
                       gpointer data G_GNUC_UNUSED)
 {
@@ -20,6 +50,7 @@ static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, co
                        : level & G_LOG_LEVEL_WARNING                      ? "warning: "
                                                                           : "";
     g_autofree char *line = rw_printable(message);
+    rotate_log(NULL);
     fprintf(stderr, "%s %s%s\n", time, kind, line);
 }
 
@@ -64,6 +95,9 @@ bool rw_daemon_enter_home(const char *name, GError **error)
         return rw_fail_errno(error, "cannot use the state directory %s", home);
     if (fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0)
         return rw_fail(error, RW_ERROR_REFUSED, "another %s is running in %s", name, home);
+    log_path = g_strconcat(name, ".log", NULL);
+    rotate_log(NULL);
+    g_timeout_add_seconds(LOG_CHECK_SECONDS, rotate_log, NULL);
     return true;
 }
 
