@@ -8,7 +8,8 @@
 
 typedef struct {
     RwTaskHost host;
-    GHashTable *tasks; /* name -> RwTask */
+    GHashTable *tasks;     /* name -> RwTask */
+    Rw__Assignment *unmet; /* the latest, while a task of it waits for its cores */
 } Local;
 
 /* A task that runs unasked, as after a lost database, is left to finish. */
@@ -21,10 +22,32 @@ static gboolean forget_if_done(gpointer name, gpointer task, gpointer assigned)
     return TRUE;
 }
 
+static gboolean is_in_the_way(gpointer name G_GNUC_UNUSED, gpointer task, gpointer cpus)
+{
+    const Rw__TaskStatus *status = rw_task_status(task);
+    g_autoptr(RwCpuSet) held = rw_cpuset_parse(status->cpus, NULL);
+    return status->phase != RW__TASK_STATUS__PHASE__ENDED && held != NULL &&
+           hwloc_bitmap_intersects(held, cpus);
+}
+
+/* The coordinator knows nothing of a task that runs unasked, and may give its cores away. */
+static bool must_wait(const Local *local, const Rw__Task *wanted)
+{
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(wanted->share->cpus, NULL);
+    RwTask *holder = wanted->command != NULL && !wanted->stop && cpus != NULL
+                         ? g_hash_table_find(local->tasks, is_in_the_way, cpus)
+                         : NULL;
+    if (holder != NULL && local->unmet == NULL)
+        g_warning("job %s waits for its cores, which are held by what process %d supervises",
+                  wanted->job, rw_task_status(holder)->pid);
+    return holder != NULL;
+}
+
 static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
 {
     Local *local = (Local *)executor;
     g_autoptr(GHashTable) assigned = g_hash_table_new(g_str_hash, g_str_equal);
+    bool unmet = false;
     RW_EACH_FIELD (Rw__Task, wanted, assignment, tasks) {
         if (!rw_is_plain_name(wanted->name) || !rw_is_plain_name(wanted->job) ||
             wanted->share == NULL) {
@@ -33,7 +56,9 @@ static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
         }
         g_hash_table_add(assigned, wanted->name);
         RwTask *task = g_hash_table_lookup(local->tasks, wanted->name);
-        if (task == NULL)
+        if (task == NULL && must_wait(local, wanted))
+            unmet = true;
+        else if (task == NULL)
             g_hash_table_insert(local->tasks, g_strdup(wanted->name),
                                 rw_task_start(&local->host, wanted));
         else if (wanted->stop)
@@ -42,6 +67,7 @@ static void assign(RwExecutor *executor, const Rw__Assignment *assignment)
             rw_task_offer(task, wanted->offer);
     }
     g_hash_table_foreach_remove(local->tasks, forget_if_done, assigned);
+    RW_REPLACE(local->unmet, unmet ? rw_message_copy(assignment) : NULL);
 }
 
 static void tick_task(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data G_GNUC_UNUSED)
@@ -72,6 +98,8 @@ static void tick(RwExecutor *executor)
     Local *local = (Local *)executor;
     g_hash_table_foreach(local->tasks, tick_task, NULL);
     step_aside(local);
+    if (local->unmet != NULL)
+        assign(executor, local->unmet);
 }
 
 static void add_status(gpointer name G_GNUC_UNUSED, gpointer task, gpointer data)
@@ -96,6 +124,7 @@ static void free_local(RwExecutor *executor)
 {
     g_autofree Local *local = (Local *)executor;
     g_hash_table_unref(local->tasks);
+    rw_message_free(local->unmet);
     if (local->host.cgroups.subtree != NULL)
         rmdir(local->host.cgroups.subtree); /* the kernel refuses while a task is in it */
     g_free(local->host.cgroups.subtree);

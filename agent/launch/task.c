@@ -78,6 +78,28 @@ static void on_status(const void *message, void *data)
     rw_executor_changed(&task->host->executor);
 }
 
+static const char *boot_id(void)
+{
+    static char *id;
+    id = id ?: rw_file_read("/proc/sys/kernel/random/boot_id", NULL, NULL) ?: g_strdup("unknown");
+    return g_strchomp(id);
+}
+
+static bool is_of_this_boot(const RwTask *task)
+{
+    return g_str_equal(task->wanted->boot, boot_id());
+}
+
+static void end_unsupervised(RwTask *task)
+{
+    bool lost = !is_of_this_boot(task);
+    end_without_status(task, !lost ? "its supervisor was killed"
+                             : *task->wanted->boot != '\0'
+                                 ? "its node restarted"
+                                 : "its node has lost the record of it, so its result is unknown");
+    task->status->outcome->lost = lost;
+}
+
 /* The supervisor is gone, so its orphans are found by their cgroup and their environment. */
 static gboolean sweep(gpointer data)
 {
@@ -89,7 +111,7 @@ static gboolean sweep(gpointer data)
     if (orphans->len + (task->cgroup != NULL ? rw_cgroup_kill(task->cgroup) : 0) > 0)
         return G_SOURCE_CONTINUE;
     task->sweeper = 0;
-    end_without_status(task, "its supervisor was killed, or the machine restarted");
+    end_unsupervised(task);
     return G_SOURCE_REMOVE;
 }
 
@@ -148,6 +170,7 @@ static bool spawn_supervisor(RwTask *task, GError **error)
 
 static bool launch(RwTask *task, GError **error)
 {
+    rw_set_string(&task->wanted->boot, boot_id());
     if (!rw_folder_create(task->wanted, task->host->topology, &task->host->cgroups, error))
         return false;
     task->cgroup = rw_folder_follow(task->wanted->name, RW_TASK_CGROUP);
@@ -159,7 +182,7 @@ RwTask *rw_task_start(RwTaskHost *host, const Rw__Task *wanted)
     RwTask *task = task_new(host, rw_message_copy(wanted));
     g_autoptr(GError) error = NULL;
     if (wanted->command == NULL)
-        end_without_status(task, "the agent has no record of it, so its result is unknown");
+        task->sweeper = g_timeout_add(SWEEP_MS, sweep, task);
     else if (wanted->stop)
         end_without_status(task, "cancelled before it started");
     else if (!launch(task, &error))
@@ -184,7 +207,8 @@ RwTask *rw_task_adopt(RwTaskHost *host, const char *name)
         return task;
 
     g_autofree char *status = rw_folder_record(name, RW_TASK_STATUS);
-    if (access(status, F_OK) == 0) {
+    /* A power cut may have taken the status of a program that did start. */
+    if (access(status, F_OK) == 0 || (*task->wanted->boot != '\0' && !is_of_this_boot(task))) {
         on_supervisor_gone(task);
         return task;
     }
