@@ -4,6 +4,7 @@
 #include "agent/enroller.h"
 #include "agent/metrics.h"
 #include "common/http/probes.h"
+#include "common/protocol.h"
 
 enum {
     /* Enough clock ticks to tell a busy core from an idle one before the first job is placed. */
@@ -95,6 +96,7 @@ static void open_stream(const char *address, const RwRpcTls *tls, void *data)
     hello.report = report;
     hello.sample = uplink->sample;
     hello.survey = (Rw__Survey *)rw_sensors_survey(settings->sensors);
+    hello.protocol = RW_PROTOCOL;
     hello.epoch = uplink->epoch;
     uplink->stream = rw_stream_connect_tls(address, tls, RW_AGENT_METHOD,
                                            &rw__assignment__descriptor, &handler, uplink);

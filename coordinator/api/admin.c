@@ -41,8 +41,8 @@ static RwResult result_of(const GError *error)
     if (error == NULL)
         return RW_RESULT_OK;
     RwErrorCode code = rw_error_code(error);
-    bool ours =
-        code == RW_ERROR_FAILED || code == RW_ERROR_UNAVAILABLE || code == RW_ERROR_EXHAUSTED;
+    bool ours = code == RW_ERROR_FAILED || code == RW_ERROR_UNAVAILABLE ||
+                code == RW_ERROR_EXHAUSTED || code == RW_ERROR_DAMAGED;
     return ours ? RW_RESULT_ERROR : RW_RESULT_REFUSED;
 }
 

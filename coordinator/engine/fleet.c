@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/error.h"
+#include "common/protocol.h"
 #include "coordinator/core/power/budget.h"
 #include "coordinator/core/surveyor.h"
 #include "coordinator/engine/catalogue.h"
@@ -149,6 +150,8 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     g_autofree char *certified = rw_stream_peer(agent->stream);
     if (certified != NULL && !g_str_equal(certified, hello->node))
         return rw_fail(error, RW_ERROR_FORBIDDEN, "the certificate is for node %s", certified);
+    if (!rw_protocol_check(hello->protocol, error))
+        return false;
     if (hello->epoch > epoch_of(fleet))
         return rw_fail(error, RW_ERROR_REFUSED, "a newer coordinator has replaced this one");
     g_autofree char *xml = rw_bytes_to_string(hello->topology);
