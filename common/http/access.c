@@ -7,9 +7,8 @@
 
 #define SCHEME "Bearer "
 
-/* Digests are compared, so that the time it takes tells nothing of the token. */
 struct RwAccess {
-    char *digest;
+    char *token_path;
 };
 
 char *rw_access_make_token(GError **error)
@@ -38,36 +37,30 @@ bool rw_access_write_token(const char *token_path, GError **error)
     return token != NULL && rw_file_write_text(token_path, token, error);
 }
 
-RwAccess *rw_access_load(const char *token_path)
+RwAccess *rw_access_open(const char *token_path)
 {
-    g_autofree char *token = rw_file_read(token_path, NULL, NULL);
-    if (token == NULL || *g_strstrip(token) == '\0')
-        return NULL;
-    RwAccess *access = g_new(RwAccess, 1);
-    access->digest = rw_access_digest(token);
-    return access;
+    return g_memdup2(&(RwAccess){g_strdup(token_path)}, sizeof(RwAccess));
 }
 
 RwAccess *rw_access_new(const char *token_path, GError **error)
 {
-    if (!rw_access_write_token(token_path, error))
-        return NULL;
-    RwAccess *access = rw_access_load(token_path);
-    if (access == NULL)
-        g_set_error(error, RW_ERROR, RW_ERROR_FAILED, "cannot read %s back", token_path);
-    return access;
+    return rw_access_write_token(token_path, error) ? rw_access_open(token_path) : NULL;
 }
 
 void rw_access_free(RwAccess *access)
 {
-    g_free(access->digest);
+    g_free(access->token_path);
     g_free(access);
 }
 
+/* Digests are compared, so that the time it takes tells nothing of the token. */
 const char *rw_access_identify(const RwAccess *access, const char *header, GError **error)
 {
-    g_autofree char *digest = rw_access_digest_header(header);
-    if (g_strcmp0(digest, access->digest) == 0)
+    g_autofree char *token = rw_file_read(access->token_path, NULL, NULL);
+    g_autofree char *right =
+        token != NULL && *g_strstrip(token) != '\0' ? rw_access_digest(token) : NULL;
+    g_autofree char *shown = rw_access_digest_header(header);
+    if (right != NULL && g_strcmp0(shown, right) == 0)
         return g_get_user_name();
     g_set_error(error, RW_ERROR, RW_ERROR_UNAUTHENTICATED,
                 "send 'Authorization: Bearer TOKEN' with the token from `rankwise token`");

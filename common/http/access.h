@@ -1,4 +1,5 @@
-/* Who may call over the network: whoever can read the token in the state directory. */
+/* Who may call over the network: whoever can read the token in the state directory. It is read
+ * at each call, so writing another there renews it. */
 #pragma once
 #include "common/base.h"
 
@@ -6,8 +7,8 @@ typedef struct RwAccess RwAccess;
 
 /* Writes a new token. An old one may have gone to whoever took a dead coordinator's port. */
 RwAccess *rw_access_new(const char *token_path, GError **error);
-/* For a token that is there already. NULL if the file is missing or blank. */
-RwAccess *rw_access_load(const char *token_path);
+/* For a token that is there already. While the file is missing or blank, nobody may call. */
+RwAccess *rw_access_open(const char *token_path);
 void rw_access_free(RwAccess *access);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwAccess, rw_access_free)
 

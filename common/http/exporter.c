@@ -40,8 +40,8 @@ static void add_process(RwMetrics *metrics, const RwExporter *exporter)
 static bool is_allowed(const RwExporter *exporter, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
-    g_autoptr(RwAccess) access = rw_access_load(exporter->token_path);
-    return access != NULL && rw_access_identify(access, header, NULL) != NULL;
+    g_autoptr(RwAccess) access = rw_access_open(exporter->token_path);
+    return rw_access_identify(access, header, NULL) != NULL;
 }
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *text)
