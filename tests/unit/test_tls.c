@@ -3,6 +3,7 @@
 #include "common/rpc/rpc.h"
 #include "common/tls/proof.h"
 #include "coordinator/kube/identity/authority.h"
+#include "tests/unit/support/tls.h"
 
 enum {
     HOUR = 3600
@@ -98,28 +99,6 @@ static void test_damaged_proofs(void)
     }
 }
 
-static void say_who(RwStream *stream, const char *method G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-    g_autofree char *peer = rw_stream_peer(stream);
-    rw_stream_finish(stream, &(GError){RW_ERROR, RW_ERROR_REFUSED, peer ?: "nobody"});
-}
-
-static void keep_answer(RwStream *stream G_GNUC_UNUSED, const GError *error, void *answer)
-{
-    *(char **)answer = g_strdup(error->code == RW_ERROR_REFUSED ? error->message : "no connection");
-}
-
-static void assert_known_as(RwRpcServer *server, const RwRpcTls *tls, const char *expected)
-{
-    static const RwStreamHandler handler = {NULL, keep_answer};
-    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", rw_rpc_server_port(server));
-    g_autofree char *answer = NULL;
-    rw_stream_connect_tls(address, tls, "/a/b", &rw__empty__descriptor, &handler, &answer);
-    while (answer == NULL)
-        g_main_context_iteration(NULL, TRUE);
-    g_assert_cmpstr(answer, ==, expected);
-}
-
 #define TLS(trusting, holder)                                                                      \
     (&(RwRpcTls){(trusting).authority, (holder).certificate, (holder).key})
 
@@ -133,21 +112,21 @@ static void test_mutual_tls(void)
     g_auto(Holder) expired = certify(old, "node1", false, -1);
     g_auto(Holder) later = certify(new, RW_RPC_SERVER_NAME, false, HOUR);
     g_autoptr(RwRpcServer) server =
-        rw_rpc_server_new_tls("127.0.0.1:0", TLS(first, first), say_who, NULL, NULL);
-    assert_known_as(server, TLS(node, node), "node1");
-    assert_known_as(server, &(RwRpcTls){node.authority}, "nobody");
-    assert_known_as(server, NULL, "no connection");
-    assert_known_as(server, TLS(node, expired), "no connection");
-    assert_known_as(server, TLS(node, later), "no connection");
-    assert_known_as(server, TLS(later, node), "no connection");
+        rw_rpc_server_new_tls("127.0.0.1:0", TLS(first, first), test_say_who, NULL, NULL);
+    test_assert_known_as(server, TLS(node, node), "node1");
+    test_assert_known_as(server, &(RwRpcTls){node.authority}, "nobody");
+    test_assert_known_as(server, NULL, "no connection");
+    test_assert_known_as(server, TLS(node, expired), "no connection");
+    test_assert_known_as(server, TLS(node, later), "no connection");
+    test_assert_known_as(server, TLS(later, node), "no connection");
 
     rw_rpc_server_renew(server, TLS(second, second));
-    assert_known_as(server, TLS(later, later), RW_RPC_SERVER_NAME);
-    assert_known_as(server, TLS(later, node), "no connection");
+    test_assert_known_as(server, TLS(later, later), RW_RPC_SERVER_NAME);
+    test_assert_known_as(server, TLS(later, node), "no connection");
 
     /* A node cannot stand in for the coordinator, whatever its name. */
     rw_rpc_server_renew(server, TLS(later, later));
-    assert_known_as(server, &(RwRpcTls){later.authority}, "no connection");
+    test_assert_known_as(server, &(RwRpcTls){later.authority}, "no connection");
 }
 
 int main(int argc, char **argv)

@@ -21,7 +21,7 @@ struct RwTrust {
 
     RwAuthority *authority;
     char *authority_pem, *certificate, *key;
-    double renewal_time;
+    double issue_time;
     bool storing;   /* the Secret should take our authority */
     bool published; /* the endpoint has had our address and authority */
     bool writing;
@@ -35,7 +35,7 @@ static void certify_server(RwTrust *trust)
                    rw_authority_certify_server(trust->authority, RW_RPC_SERVER_NAME, key,
                                                SERVER_LIFE_SECONDS));
     rw_take_string(&trust->authority_pem, rw_pem_of_certificate(trust->authority->certificate));
-    trust->renewal_time = rw_now() + SERVER_LIFE_SECONDS / 2.0;
+    trust->issue_time = rw_now();
 }
 
 static void renew(RwTrust *trust)
@@ -151,7 +151,7 @@ static gboolean on_timer(gpointer data)
     RwTrust *trust = data;
     if (rw_authority_is_expiring(trust->authority))
         replace_authority(trust);
-    else if (rw_now() > trust->renewal_time)
+    else if (ABS(rw_now() - trust->issue_time) > SERVER_LIFE_SECONDS / 2.0) /* clocks go back too */
         renew(trust);
     reconcile(trust);
     return G_SOURCE_CONTINUE;
