@@ -244,15 +244,23 @@ static void give_back(RwWork *work)
 {
     if (rw_work_holds_cores(work))
         rw_stock_notice_job(work->desk->stock, work->job);
-    work->leaving = false;
+    work->leaving = work->lost = false;
     work->explain_time = work->refusal_time = work->launcher_time = 0;
     rw_engine_touch(work->desk->engine);
 }
 
 void rw_attempt_requeue(RwWork *work)
 {
+    Rw__Outcome outcome = RW__OUTCOME__INIT;
+    outcome.reason = work->trouble.message ?: "";
+    outcome.lost = work->lost;
     give_back(work);
-    rw_core_requeue(work->desk->core, work->job, work->trouble.message ?: "", rw_now());
+    if (outcome.lost)
+        rw_core_ended(work->desk->core, work->job, &outcome, rw_now());
+    else
+        rw_core_requeue(work->desk->core, work->job, outcome.reason, rw_now());
+    json_decref(g_steal_pointer(&work->ended_launcher));
+    json_decref(g_steal_pointer(&work->last_words));
     rw_attempt_obstruct(work, "its pods have just been taken back");
     json_object_clear(work->kept);
     rw_work_touch(work);

@@ -5,6 +5,7 @@
 #include "coordinator/kube/gang.h"
 #include "coordinator/kube/lease.h"
 #include "coordinator/kube/logs.h"
+#include "coordinator/kube/loss.h"
 #include "coordinator/kube/mpijob.h"
 #include "coordinator/kube/seal.h"
 #include "coordinator/kube/writes.h"
@@ -132,12 +133,28 @@ static void notice_work(Controller *controller, RwMirrorKind kind, json_t *befor
         wake_relatives(controller, after ?: before);
 }
 
+/* What becomes of a gang is for its own controller to say. */
+static void notice_node(Controller *controller, const json_t *before, const json_t *after)
+{
+    const char *fate = rw_loss_fate(before, after);
+    const RwNode *node = rw_cluster_find(controller->desk.cluster, RW_NAME_OF(before));
+    if (fate == NULL || node == NULL)
+        return;
+    RW_EACH (RwJob, job, node->jobs) {
+        RwWork *work = find_work(controller, job->record->key);
+        if (work != NULL && !is_gang(work))
+            rw_loss_suffer(work, node->name, fate);
+    }
+}
+
 static void on_changed(RwMirrorKind kind, json_t *before, json_t *after, void *data)
 {
     Controller *controller = data;
     RwDesk *desk = &controller->desk;
     if (desk->recovering)
         return;
+    if (kind == RW_MIRROR_NODES)
+        notice_node(controller, before, after);
     rw_stock_notice(desk->stock, kind, before, after);
     g_source_set_ready_time(desk->drain, 0);
     if (kind == RW_MIRROR_PODS || kind == RW_MIRROR_JOBS || kind == RW_MIRROR_MPIJOBS) {

@@ -1,5 +1,6 @@
 #include "coordinator/kube/mpijob.h"
 
+#include "coordinator/kube/loss.h"
 #include "coordinator/kube/shortfall.h"
 #include "coordinator/kube/status.h"
 #include "coordinator/kube/writes.h"
@@ -42,6 +43,8 @@ void rw_mpijob_notice(RwWork *work, RwMirrorKind kind, json_t *before, json_t *a
     json_t *object = after ?: before;
     if (kind == RW_MIRROR_MPIJOBS && before != NULL && after != NULL && work->spec != NULL)
         tell_news(work, before, after);
+    if (kind == RW_MIRROR_PODS && rw_pod_was_evicted(object))
+        rw_loss_blame_silent_node(work);
     if (!rw_work_holds_cores(work) || work->leaving)
         return;
     if (kind == RW_MIRROR_JOBS && rw_status_ending(object) != NULL) {

@@ -1,5 +1,6 @@
 /* How an MPIJob ends: the verdict, the clean-up, and the return of its cores. */
 #include "coordinator/kube/amounts.h"
+#include "coordinator/kube/loss.h"
 #include "coordinator/kube/mpijob.h"
 #include "coordinator/kube/status.h"
 #include "coordinator/kube/writes.h"
@@ -56,7 +57,7 @@ static void judge_workers(RwVisit *visit)
         if (rw_pod_is_launcher(pod) || rw_pod_refusal(pod) != NULL)
             continue;
         rw_mpijob_notice(work, RW_MIRROR_PODS, NULL, pod);
-        if (is_stuck && rw_pod_is(pod, "Failed") && !rw_object_is_dying(pod))
+        if (is_stuck && !work->leaving && rw_pod_is(pod, "Failed") && !rw_object_is_dying(pod))
             rw_work_condemn(work, "MPIJobFailed", "worker %s failed with status %d: %s",
                             RW_NAME_OF(pod), (int)rw_amount(last_end_of(pod), "exitCode"),
                             RW_TEXT_AT(last_end_of(pod), "reason"));
@@ -67,7 +68,7 @@ static void judge_workers(RwVisit *visit)
 static void remember_last_words(RwVisit *visit)
 {
     const json_t *end = last_end_of(newest_launcher_pod(visit));
-    if (end == NULL)
+    if (end == NULL || !rw_work_holds_cores(visit->work))
         return;
     json_decref(visit->work->last_words);
     visit->work->last_words = json_deep_copy(end);
@@ -82,9 +83,12 @@ bool rw_mpijob_judge(RwVisit *visit)
     remember_last_words(visit);
     if (rw_work_holds_cores(work))
         rw_attempt_check_limits(work);
+    if (failure != NULL || rw_amount(work->last_words, "exitCode") != 0)
+        rw_loss_blame_silent_node(work);
     if (rw_work_holds_cores(work) && !work->leaving) {
         judge_workers(visit);
-        if (launcher == NULL && work->job->record->state == RW__JOB__STATE__RUNNING &&
+        if (launcher == NULL && !work->leaving &&
+            work->job->record->state == RW__JOB__STATE__RUNNING &&
             rw_object_condition(visit->mpijob, "Running", true) != NULL)
             rw_work_condemn(work, "MPIJobFailed", "the launcher's Job was deleted");
     }

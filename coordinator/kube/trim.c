@@ -41,7 +41,8 @@ static void trim_pod(json_t *pod)
 static void trim_node(json_t *node)
 {
     json_object_del(RW_AT(node, "metadata"), "annotations");
-    KEEP(RW_AT(node, "status"), "capacity", "allocatable", "conditions");
+    KEEP(RW_AT(node, "status"), "capacity", "allocatable", "conditions", "nodeInfo");
+    KEEP(RW_AT(node, "status", "nodeInfo"), "bootID");
 }
 
 static void trim_job(json_t *job)

@@ -59,6 +59,7 @@ typedef struct {
     double retry_time;
     unsigned strikes;
     bool leaving;     /* its pods are being taken back, after which it waits again */
+    bool lost;        /* that is because it has lost a node */
     RwRemark verdict; /* it has failed, which its status may not say yet */
     json_t *told;     /* its events so far, as keys */
 
