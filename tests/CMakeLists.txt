@@ -22,6 +22,9 @@ endif()
 
 rw_program(rankwise-playback ../tools/playback rw_power)
 
+# The fault simulation replaces the clocks and the streams, so no other test may link its files.
+rw_program(faults faults rw_test_support)
+
 # Each programs/*.c is an MPI program that tests run as a job.
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})
