@@ -10,6 +10,10 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
+/* Both end in a newline. The array is indented. */
+char *rw_json_write(const void *message, bool indented);
+char *rw_json_write_array(const void *messages, size_t count);
+/* For a caller that will change it. */
 json_t *rw_json_from_message(const void *message);
 
 /* Refuses unknown fields and values of the wrong type, naming the field. */

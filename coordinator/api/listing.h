@@ -4,3 +4,4 @@
 
 void *rw_method_list_jobs(RwAdmin *admin, RwCall *call, GError **error);
 void *rw_method_get_usage(RwAdmin *admin, RwCall *call, GError **error);
+void *rw_method_list_nodes(RwAdmin *admin, RwCall *call, GError **error);

@@ -82,37 +82,6 @@ static void *read_log(RwAdmin *admin, RwCall *call, GError **error)
     return chunk != NULL || *error != NULL ? chunk : rw_call_park(call, read_log, 0);
 }
 
-static Rw__Node *describe_node(const RwNode *node)
-{
-    const RwMachine *machine = node->machine;
-    Rw__Node *shown = RW_NEW(node);
-    rw_set_string(&shown->name, node->name);
-    rw_take_string(&shown->cpus, rw_machine_format_cpus(machine, node->usable));
-    rw_take_string(&shown->free_cpus, rw_machine_format_cpus(machine, node->idle));
-    shown->online = node->online;
-    shown->drained = node->drained;
-    shown->cores = (uint32_t)node->capacity.cores;
-    shown->free_cores = (uint32_t)node->free.cores;
-    shown->numa_nodes = machine->n_domains;
-    shown->memory = machine->memory;
-    shown->enforcement = rw_message_copy(node->enforcement);
-    rw_set_string(&shown->zone, node->zone ?: "");
-    shown->survey = rw_message_copy(node->survey);
-    shown->sample = rw_message_copy(node->sample);
-    RW_EACH (RwJob, job, node->jobs)
-        RW_APPEND(shown, jobs, g_strdup(job->record->id));
-    return shown;
-}
-
-static void *list_nodes(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-{
-    const RwCluster *cluster = rw_core_cluster(core_of(admin));
-    Rw__NodeList *list = RW_NEW(node_list);
-    RW_EACH (RwNode, node, cluster->nodes)
-        RW_APPEND(list, nodes, describe_node(node));
-    return list;
-}
-
 static void *get_status(RwAdmin *admin, RwCall *call G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     const RwCluster *cluster = rw_core_cluster(core_of(admin));
@@ -173,7 +142,7 @@ const RwMethod rw_admin_methods[] = {
     {"Watch", "GET", "/v1/watch", rw_method_watch},
     {"GetHistory", "GET", "/v1/history", rw_method_get_history},
     {"GetUsage", "GET", "/v1/usage", rw_method_get_usage},
-    {"ListNodes", "GET", "/v1/nodes", list_nodes},
+    {"ListNodes", "GET", "/v1/nodes", rw_method_list_nodes},
     {"ListApps", "GET", "/v1/apps", rw_method_list_apps},
     {"ImportApps", "POST", "/v1/apps/import", rw_method_import_apps},
     {"ForgetApp", "POST", "/v1/apps/forget", rw_method_forget_app},

@@ -46,25 +46,17 @@ static const char *header(const Exchange *exchange, const char *name)
 }
 
 /* Indented for people with curl, but not for a program that asks for JSON by name. */
-static char *format(const Exchange *exchange, const json_t *json)
+static bool is_indented(const Exchange *exchange)
 {
-    if (g_strcmp0(header(exchange, "Accept"), "application/json") == 0)
-        return json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    return rw_json_format(json);
-}
-
-static json_t *encode(const Exchange *exchange, const void *reply)
-{
-    if (!exchange->packed)
-        return rw_json_from_message(reply);
-    g_autoptr(GBytes) packed = rw_message_pack(reply);
-    return rw_wire_wrap(packed);
+    return g_strcmp0(header(exchange, "Accept"), "application/json") != 0;
 }
 
 /* Takes the JSON. */
 static void set_response(Exchange *exchange, unsigned status, json_t *json)
 {
-    g_autofree char *formatted = format(exchange, json);
+    g_autofree char *formatted = is_indented(exchange)
+                                     ? rw_json_format(json)
+                                     : json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
     exchange->response = g_strconcat(formatted, "\n", NULL);
     exchange->status = status;
     json_decref(json);
@@ -73,10 +65,14 @@ static void set_response(Exchange *exchange, unsigned status, json_t *json)
 static void answer(RwCall *call, const void *reply, const GError *error)
 {
     Exchange *exchange = (Exchange *)call;
-    if (reply != NULL)
-        set_response(exchange, MHD_HTTP_OK, encode(exchange, reply));
-    else
+    g_autoptr(GBytes) packed = reply != NULL && exchange->packed ? rw_message_pack(reply) : NULL;
+    exchange->status = MHD_HTTP_OK;
+    if (reply == NULL)
         set_response(exchange, rw_wire_status(error), rw_wire_error(error));
+    else if (packed != NULL)
+        set_response(exchange, MHD_HTTP_OK, rw_wire_wrap(packed));
+    else
+        exchange->response = rw_json_write(reply, is_indented(exchange));
     if (exchange->waiting == NULL)
         return;
     g_queue_delete_link(&exchange->api->waiting, g_steal_pointer(&exchange->waiting));

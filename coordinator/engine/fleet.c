@@ -9,7 +9,7 @@
 #include "coordinator/engine/catalogue.h"
 
 /* An agent's return takes two handshakes, a certificate, and a call to the Kubernetes API. */
-static const double RETURNS_PER_SECOND = 200;
+static const double RETURNS_PER_SECOND = 150;
 
 enum {
     MOST_NEWS = 200 /* assignments in one turn, beside those whose jobs have changed */

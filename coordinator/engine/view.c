@@ -5,24 +5,32 @@
 enum {
     KEPT_ENDED = 1000,
     EXPLAINED = 100, /* waiting jobs that have a reason */
+    LISTED = 10000,  /* waiting jobs that have a row */
+    /* Nodes and running jobs also change without an event. A refresh looks at so many of each. */
+    LOOKED_AT = 250,
     FRESH_MICROSECONDS = 200000,
+    /* A slow refresh is followed by a pause this many times as long. */
+    PAUSE_FACTOR = 10,
+    LONGEST_PAUSE_MICROSECONDS = 1000000,
 };
 
 typedef struct {
     void *message;
     GBytes *packed;
     uint64_t version;
+    uint64_t listed; /* the refresh that last found the job in the queue */
 } Row;
 
 struct RwView {
     RwEngine *engine;
     GHashTable *nodes, *jobs; /* of Row, by name and by ID */
     Row queue;
-    GQueue ended;      /* IDs, oldest first */
-    GHashTable *dirty; /* a set of the IDs of unfinished jobs whose rows may be out of date */
-    uint64_t version;
+    GQueue ended;            /* IDs, oldest first */
+    GHashTable *dirty;       /* a set of the IDs of unfinished jobs whose rows may be out of date */
+    GHashTable *dirty_nodes; /* likewise, of names */
+    uint64_t version, refreshes;
     uint64_t oldest; /* a watcher from before this has missed rows that are gone */
-    gint64 refreshed;
+    gint64 fresh_until;
 };
 
 static void row_clear(Row *row)
@@ -40,7 +48,7 @@ static void row_free(gpointer row)
 /* Takes the message. */
 static void update(RwView *view, Row *row, void *message)
 {
-    Row fresh = {message, rw_message_pack(message), view->version + 1};
+    Row fresh = {message, rw_message_pack(message), view->version + 1, row->listed};
     if (row->packed != NULL && g_bytes_equal(row->packed, fresh.packed)) {
         row_clear(&fresh);
         return;
@@ -83,13 +91,19 @@ static void note_end(RwView *view, const Rw__Job *record)
     }
 }
 
+static void mark_node(gpointer node, gpointer value G_GNUC_UNUSED, gpointer view)
+{
+    g_hash_table_add(((RwView *)view)->dirty_nodes, g_strdup(((RwNode *)node)->name));
+}
+
 static void on_stored(const RwEffects *effects, void *data)
 {
     RwView *view = data;
+    g_hash_table_foreach(effects->nodes, mark_node, view);
     RW_EACH (Rw__JobEvent, event, effects->events) {
         if (event->kind_case == RW__JOB_EVENT__KIND_ENDED)
             note_end(view, rw_core_find(core_of(view), event->job)->record);
-        else
+        else if (g_hash_table_contains(view->jobs, event->job))
             g_hash_table_add(view->dirty, g_strdup(event->job));
     }
 }
@@ -126,6 +140,7 @@ RwView *rw_view_new(RwEngine *engine)
                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, row_free),
                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, row_free),
                      .dirty = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     .dirty_nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                      .version = 1,
                      .oldest = 1};
     g_autoptr(GPtrArray) ended = rw_store_list_ended(rw_engine_store(engine), KEPT_ENDED);
@@ -134,9 +149,6 @@ RwView *rw_view_new(RwEngine *engine)
         if (record != NULL)
             note_end(view, record);
     }
-    g_autoptr(GPtrArray) unfinished = rw_core_list(core_of(view));
-    RW_EACH (RwJob, job, unfinished)
-        g_hash_table_add(view->dirty, g_strdup(job->record->id));
     rw_engine_observe_first(engine, &observer, view);
     return view;
 }
@@ -147,72 +159,132 @@ void rw_view_free(RwView *view)
     g_hash_table_unref(view->nodes);
     g_hash_table_unref(view->jobs);
     g_hash_table_unref(view->dirty);
+    g_hash_table_unref(view->dirty_nodes);
     g_queue_clear_full(&view->ended, g_free);
     row_clear(&view->queue);
     g_free(view);
 }
 
-/* Jobs without a position, such as held ones, go last. The sort is stable. */
 static int by_position(gconstpointer a, gconstpointer b)
 {
-    uint32_t first = (*(RwJob *const *)a)->waiting.position - 1;
-    uint32_t second = (*(RwJob *const *)b)->waiting.position - 1;
+    uint32_t first = (*(RwJob *const *)a)->waiting.position;
+    uint32_t second = (*(RwJob *const *)b)->waiting.position;
     return (first > second) - (first < second);
 }
 
-/* Returns the jobs that have an outlook: those that hold cores, and the head of the queue. */
-static GPtrArray *refresh_queue(RwView *view)
+/* Jobs without a position, such as held ones, go last. Fills in what `queue` says of them all. */
+static GPtrArray *list_waiting(const RwCore *core, Rw__Changes__Queue *queue, double now)
 {
-    g_autoptr(GPtrArray) jobs = rw_core_list(core_of(view));
-    GPtrArray *foreseen = g_ptr_array_copy(rw_core_cluster(core_of(view))->holders, NULL, NULL);
-    Rw__Changes__Queue *queue = RW_NEW(changes__queue);
-    rw_core_forecast(core_of(view), rw_now());
-    g_ptr_array_sort(jobs, by_position);
+    g_autoptr(GPtrArray) jobs = rw_core_list(core);
+    GPtrArray *waiting = g_ptr_array_new(), *others = g_ptr_array_new();
+    double first_submit_time = now;
+    rw_core_forecast(core, now);
     RW_EACH (RwJob, job, jobs) {
-        if (job->record->state != RW__JOB__STATE__QUEUED)
+        if (!rw_job_is_in_line(job) && job->record->state != RW__JOB__STATE__QUEUED)
             continue;
-        RW_APPEND(queue, jobs, g_strdup(job->record->id));
-        if (queue->n_jobs <= EXPLAINED)
-            g_ptr_array_add(foreseen, job);
+        if (waiting->len + others->len == 0)
+            first_submit_time = job->record->submit_time;
+        g_ptr_array_add(rw_core_has_foreseen(core, job) ? waiting : others, job);
+    }
+    g_ptr_array_sort(waiting, by_position);
+    g_ptr_array_extend_and_steal(waiting, others);
+    if (waiting->len > LISTED) {
+        queue->length = waiting->len;
+        queue->first_submit_time = first_submit_time;
+        g_ptr_array_set_size(waiting, LISTED);
+    }
+    return waiting;
+}
+
+static void note_outlook(RwView *view, const RwJob *job, double now)
+{
+    Rw__JobSummary *summary = rw_summarize_record(job->record, rw_core_cluster(core_of(view)));
+    rw_summary_add_outlook(summary, core_of(view), job, now);
+    update(view, row_of(view->jobs, job->record->id), summary);
+}
+
+static bool is_outdated(const RwView *view, const RwJob *job)
+{
+    return g_hash_table_remove(view->dirty, job->record->id) ||
+           !g_hash_table_contains(view->jobs, job->record->id);
+}
+
+/* Whether it is the turn of this one of `count` things, which are looked at `most` at a time. */
+static bool is_due(const RwView *view, guint index, guint count, guint most)
+{
+    guint rounds = (count + most - 1) / most;
+    return index % rounds == view->refreshes % rounds;
+}
+
+/* Each reason takes a look at every node. A job loses its reason if it falls back. */
+static void refresh_queue(RwView *view, double now)
+{
+    guint nodes = rw_core_cluster(core_of(view))->nodes->len;
+    guint most = MAX(EXPLAINED * LOOKED_AT / MAX(nodes, 1), 1);
+    Rw__Changes__Queue *queue = RW_NEW(changes__queue);
+    g_autoptr(GPtrArray) waiting = list_waiting(core_of(view), queue, now);
+    queue->jobs = g_new(char *, waiting->len);
+    RW_EACH (RwJob, job, waiting) {
+        guint index = queue->n_jobs++;
+        queue->jobs[index] = g_strdup(job->record->id);
+        bool outdated = is_outdated(view, job);
+        Row *row = row_of(view->jobs, job->record->id);
+        row->listed = view->refreshes;
+        if (index < EXPLAINED && (index < most || is_due(view, index, EXPLAINED, most)))
+            note_outlook(view, job, now);
+        else if (outdated || (index >= EXPLAINED && *((Rw__JobSummary *)row->message)->reason))
+            note_record(view, job->record);
     }
     update(view, &view->queue, queue);
-    return foreseen;
 }
 
-static gboolean refresh_job(gpointer id, gpointer value G_GNUC_UNUSED, gpointer view)
+/* Watchers go by the queue, and need not be told. */
+static gboolean is_unlisted(gpointer id G_GNUC_UNUSED, gpointer data, gpointer view)
 {
-    const RwJob *job = rw_core_find(core_of(view), id);
-    if (job != NULL)
-        note_record(view, job->record);
-    return TRUE;
+    const Row *row = data;
+    return row->listed != ((RwView *)view)->refreshes &&
+           ((Rw__JobSummary *)row->message)->state == RW__JOB__STATE__QUEUED;
 }
 
-/* A job with an outlook stays dirty, so that it loses it if it falls back in the queue. */
 static void refresh_jobs(RwView *view, double now)
 {
-    const RwCore *core = core_of(view);
-    g_autoptr(GPtrArray) foreseen = refresh_queue(view);
-    RW_EACH (RwJob, job, foreseen)
-        g_hash_table_remove(view->dirty, job->record->id);
-    g_hash_table_foreach_remove(view->dirty, refresh_job, view);
-    RW_EACH (RwJob, job, foreseen) {
-        Rw__JobSummary *summary = rw_summarize_record(job->record, rw_core_cluster(core));
-        rw_summary_add_outlook(summary, core, job, now);
-        update(view, row_of(view->jobs, job->record->id), summary);
-        g_hash_table_add(view->dirty, g_strdup(job->record->id));
+    const GPtrArray *holders = rw_core_cluster(core_of(view))->holders;
+    refresh_queue(view, now);
+    for (guint i = 0; i < holders->len; i++) {
+        const RwJob *job = holders->pdata[i];
+        if (is_outdated(view, job) || is_due(view, job->serial, holders->len, LOOKED_AT))
+            note_outlook(view, job, now);
     }
+    g_hash_table_foreach_remove(view->jobs, is_unlisted, view);
+}
+
+static void refresh_nodes(RwView *view, double now)
+{
+    const GPtrArray *nodes = rw_core_cluster(core_of(view))->nodes;
+    RW_EACH (RwNode, node, nodes) {
+        Row *row = row_of(view->nodes, node->name);
+        const Rw__NodeSummary *shown = row->message;
+        if (g_hash_table_remove(view->dirty_nodes, node->name) || shown == NULL ||
+            shown->online != node->online || shown->drained != node->drained ||
+            is_due(view, node->index, nodes->len, LOOKED_AT))
+            update(view, row, rw_summarize_node(node, now));
+    }
+    if (g_hash_table_size(view->nodes) > nodes->len)
+        drop_rows(view, view->nodes, is_gone);
 }
 
 static void refresh(RwView *view)
 {
-    if (g_get_monotonic_time() - view->refreshed < FRESH_MICROSECONDS)
+    gint64 start = g_get_monotonic_time();
+    if (start < view->fresh_until)
         return;
     double now = rw_now();
-    RW_EACH (RwNode, node, rw_core_cluster(core_of(view))->nodes)
-        update(view, row_of(view->nodes, node->name), rw_summarize_node(node, now));
-    drop_rows(view, view->nodes, is_gone);
+    view->refreshes++;
+    refresh_nodes(view, now);
     refresh_jobs(view, now);
-    view->refreshed = g_get_monotonic_time();
+    gint64 end = g_get_monotonic_time();
+    view->fresh_until =
+        end + CLAMP(PAUSE_FACTOR * (end - start), FRESH_MICROSECONDS, LONGEST_PAUSE_MICROSECONDS);
 }
 
 static char *cursor_at(const RwView *view, uint64_t version)

@@ -148,6 +148,21 @@ GPtrArray *rw_client_list_jobs(RwClient *client, const Rw__ListJobsRequest *filt
     return NULL;
 }
 
+Rw__NodeList *rw_client_list_nodes(RwClient *client, GError **error)
+{
+    rw_auto Rw__NodeList *list = RW_NEW(node_list);
+    rw_auto Rw__ListNodesRequest *request = RW_NEW(list_nodes_request);
+    do {
+        rw_auto Rw__NodeList *page = rw_client_call(client, "ListNodes", request, error);
+        if (page == NULL)
+            return NULL;
+        for (size_t i = 0; i < page->n_nodes; i++)
+            RW_APPEND(list, nodes, g_steal_pointer(&page->nodes[i]));
+        rw_set_string(&request->after, page->next);
+    } while (*request->after != '\0');
+    return g_steal_pointer(&list);
+}
+
 GPtrArray *rw_client_list_batch(RwClient *client, const char *batch, GError **error)
 {
     rw_auto Rw__ListJobsRequest *filters = RW_NEW(list_jobs_request);

@@ -33,5 +33,7 @@ Rw__Job *rw_client_call_on_job(RwClient *client, const char *method, const char 
 GPtrArray *rw_client_list_jobs(RwClient *client, const Rw__ListJobsRequest *filters,
                                GError **error);
 GPtrArray *rw_client_list_batch(RwClient *client, const char *batch, GError **error);
+/* From every page. */
+Rw__NodeList *rw_client_list_nodes(RwClient *client, GError **error);
 /* Returns after a second at most, with the job as it then is. */
 Rw__Job *rw_client_await(RwClient *client, const char *id, bool until_started, GError **error);

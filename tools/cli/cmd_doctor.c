@@ -285,7 +285,7 @@ static Rw__NodeList *list_nodes(GError **error)
 {
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     if (client != NULL)
-        return rw_client_call(client, "ListNodes", NULL, error);
+        return rw_client_list_nodes(client, error);
     if ((*error)->code != RW_ERROR_NOT_FOUND)
         return NULL;
     g_clear_error(error);

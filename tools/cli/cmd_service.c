@@ -221,7 +221,7 @@ static int nodes(char **argv, GError **error)
     if (!rw_cli_parse(&rw_command_nodes, argv, options, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
-    rw_auto Rw__NodeList *list = client ? rw_client_call(client, "ListNodes", NULL, error) : NULL;
+    rw_auto Rw__NodeList *list = client ? rw_client_list_nodes(client, error) : NULL;
     if (list == NULL)
         return RW_EXIT_FAILED;
 

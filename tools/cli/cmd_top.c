@@ -169,7 +169,7 @@ static void print_view(RwClient *client, const Rw__Changes *view, int lines)
     printf("%s%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
            " cores held on %u node%s; %u running, %u waiting",
            view->simulated ? "SIMULATED: " : "", held, cores, nodes->len, rw_plural(nodes->len),
-           running->len, waiting->len);
+           running->len, MAX(waiting->len, view->queue->length));
     rw_auto Rw__PowerStatus *power = rw_client_call(client, "GetPower", NULL, NULL);
     if (power != NULL && power->has_watts_case)
         printf("; drawing %s", rw_draw_text(power->watts, power->settings->budget_watts).text);

@@ -39,10 +39,8 @@ void rw_print_json(json_t *json)
 
 void rw_print_json_array(const void *messages, size_t count)
 {
-    json_t *array = json_array();
-    RW_EACH_OF (ProtobufCMessage, message, messages, count)
-        json_array_append_new(array, rw_json_from_message(message));
-    rw_print_json(array);
+    g_autofree char *text = rw_json_write_array(messages, count);
+    fputs(text, stdout);
 }
 
 void rw_print_csv_text(const char *format, ...)

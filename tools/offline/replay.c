@@ -17,7 +17,7 @@ typedef struct {
 
 static uint32_t count_cores(RwClient *client, GError **error)
 {
-    rw_auto Rw__NodeList *list = rw_client_call(client, "ListNodes", NULL, error);
+    rw_auto Rw__NodeList *list = rw_client_list_nodes(client, error);
     if (list == NULL)
         return 0;
     uint32_t cores = 0;

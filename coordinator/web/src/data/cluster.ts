@@ -1,5 +1,5 @@
 // The page's copy of the cluster, and what follows from it.
-import type { Changes, JobSummary, NodeSummary, NodeSummaryDomain } from "../../generated/messages";
+import type { Changes, ChangesQueue, JobSummary, NodeSummary, NodeSummaryDomain } from "../../generated/messages";
 
 export const KEPT_ENDED = 1000;
 /** The share of its peak bandwidth above which a NUMA node slows its jobs. */
@@ -11,7 +11,7 @@ export interface Cluster {
   simulated: boolean;
   nodesByName: Map<string, NodeSummary>;
   jobsById: Map<string, JobSummary>;
-  queue: string[];
+  queue: ChangesQueue | null;
   nodes: NodeSummary[];
   running: JobSummary[];
   waiting: JobSummary[];
@@ -50,7 +50,7 @@ export function applyChanges(before: Cluster | undefined, changes: Changes): Clu
   const kept = changes.whole ? undefined : before;
   const nodesByName = kept?.nodesByName ?? new Map<string, NodeSummary>();
   const jobsById = kept?.jobsById ?? new Map<string, JobSummary>();
-  const queue = changes.queue?.jobs ?? kept?.queue ?? [];
+  const queue = changes.queue ?? kept?.queue ?? null;
   for (const node of changes.nodes) nodesByName.set(node.name, node);
   for (const job of changes.jobs) jobsById.set(job.id, job);
 
@@ -69,7 +69,7 @@ export function applyChanges(before: Cluster | undefined, changes: Changes): Clu
       (a, b) => collator.compare(a.zone, b.zone) || collator.compare(a.name, b.name),
     ),
     running,
-    waiting: queue.flatMap((id) => jobsById.get(id) ?? []).filter((job) => job.state === "queued"),
+    waiting: (queue?.jobs ?? []).flatMap((id) => jobsById.get(id) ?? []).filter((job) => job.state === "queued"),
     ended,
     holders: groupBy(holdings, (holding) => holding.node),
   };

@@ -33,13 +33,13 @@ function Power() {
   );
 }
 
-function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluster }) {
+function Totals({ cluster: { nodes, running, waiting, queue, now } }: { cluster: Cluster }) {
   const cores = sum(nodes, (node) => node.cores);
   const held = sum(nodes, heldCores);
   const inState = (state: string) => nodes.filter((node) => stateOf(node) === state).length;
   const troubles = ["offline", "drained"].filter(inState).map((is) => `${inState(is)} ${is}`);
   const pressures = nodes.flatMap((node) => node.domains.flatMap((one) => pressureOf(one) ?? []));
-  const oldest = waiting.reduce((time, job) => Math.min(time, job.submit_time), now);
+  const oldest = waiting.reduce((time, job) => Math.min(time, job.submit_time), queue?.first_submit_time || now);
   return (
     <div class="stats">
       <Stat
@@ -59,7 +59,7 @@ function Totals({ cluster: { nodes, running, waiting, now } }: { cluster: Cluste
       />
       <Stat
         label="Waiting"
-        value={count(waiting.length)}
+        value={count(queue?.length || waiting.length)}
         note={waiting.length > 0 ? `the longest for ${duration(now - oldest)}` : "nothing queued"}
       />
       <Stat
@@ -96,7 +96,7 @@ export function Overview({ cluster }: { cluster: Cluster }) {
         <Card
           title="Why jobs wait"
           tools={
-            waiting.length > 0 && <a href="#/jobs?state=waiting">All {count(waiting.length)}</a>
+            waiting.length > 0 && <a href="#/jobs?state=waiting">{cluster.queue?.length ? "The first" : "All"} {count(waiting.length)}</a>
           }
         >
           {waiting.length === 0 ? (
