@@ -50,15 +50,35 @@ unsigned rw_archive_states(const Rw__ListJobsRequest *filters)
     " AND (?3 = '' OR app = ?3) AND (?4 = '' OR batch = ?4 AND (?5 OR " RW_NOT_RERUN "))"          \
     " AND iif(ended, ?6 >> state & 1 AND end_time >= ?7, ?8) "
 
-/* One statement for each index that can serve: that of batches, of unfinished jobs, or none. */
+/* One statement for each index that can serve. */
+typedef enum {
+    BY_BATCH,
+    BY_UNFINISHED,
+    BY_APP,
+    BY_OWNER,
+    BY_ID,
+} Index;
+
 #define BY_INDEX(columns, rest)                                                                    \
     {                                                                                              \
         "SELECT " columns " FROM jobs WHERE batch = ?4 AND" FILTERS rest,                          \
             "SELECT " columns " FROM jobs WHERE NOT ended AND" FILTERS rest,                       \
+            "SELECT " columns " FROM jobs WHERE app = ?3 AND" FILTERS rest,                        \
+            "SELECT " columns                                                                      \
+            " FROM jobs WHERE owner = json_extract(?2, '$[0]') AND" FILTERS rest,                  \
             "SELECT " columns " FROM jobs WHERE" FILTERS rest                                      \
     }
 
-static RwQuery *filter(RwStore *store, const char *const by_index[3],
+static Index index_for(const Rw__ListJobsRequest *filters)
+{
+    if (*filters->batch != '\0')
+        return BY_BATCH;
+    if (rw_archive_states(filters) <= UNFINISHED)
+        return BY_UNFINISHED;
+    return *filters->app != '\0' ? BY_APP : filters->n_owners == 1 ? BY_OWNER : BY_ID;
+}
+
+static RwQuery *filter(RwStore *store, const char *const by_index[],
                        const Rw__ListJobsRequest *filters, uint64_t after)
 {
     g_autoptr(json_t) names = json_array();
@@ -66,7 +86,7 @@ static RwQuery *filter(RwStore *store, const char *const by_index[3],
         json_array_append_new(names, json_string(owner));
     g_autofree char *owners = json_dumps(names, JSON_COMPACT);
     int64_t states = rw_archive_states(filters);
-    const char *text = by_index[*filters->batch != '\0' ? 0 : states <= UNFINISHED ? 1 : 2];
+    const char *text = by_index[index_for(filters)];
     return rw_sql_query(rw_store_sql(store), text, "isssiidi", after, owners, filters->app,
                         filters->batch, (int64_t)filters->all, states, filters->since,
                         states & UNFINISHED);
@@ -86,12 +106,19 @@ GPtrArray *rw_archive_find_owners(RwStore *store, const Rw__ListJobsRequest *fil
 
 Rw__UsageList *rw_archive_usage(RwStore *store, double since, double until, GError **error)
 {
+    /* The sums of an owner's day serve where all its jobs lie within the period. */
     static const char sums[] =
-        "SELECT owner, count(*), total(state = ?3), total(core_seconds * part),"
-        "    total(cpu_seconds * part), total(core_seconds * part * (cpu_seconds > 0))"
-        "FROM (SELECT *, (min(end_time, ?2) - max(start_time, ?1)) / (end_time - start_time) AS "
-        "part"
-        "    FROM jobs WHERE start_time > 0 AND start_time < ?2 AND end_time > ?1) GROUP BY owner";
+        "SELECT owner, sum(jobs), sum(failed), total(held), total(used), total(measured) FROM ("
+        "    SELECT owner, jobs, failed, held, used, measured FROM daily_usage"
+        "        WHERE first_start > ?1 AND last_end < ?2 AND jobs > 0"
+        "    UNION ALL SELECT owner, 1, state = ?3, core_seconds * part, cpu_seconds * part,"
+        "        core_seconds * part * (cpu_seconds > 0) FROM ("
+        "        SELECT jobs.*, (min(end_time, ?2) - max(start_time, ?1)) / (end_time - start_time)"
+        "            AS part FROM daily_usage AS cut CROSS JOIN jobs ON jobs.owner = cut.owner"
+        "            AND end_time >= day * 86400 AND end_time < (day + 1) * 86400"
+        "        WHERE NOT (first_start > ?1 AND last_end < ?2) AND first_start < ?2"
+        "            AND last_end > ?1 AND start_time > 0 AND start_time < ?2 AND end_time > ?1))"
+        "GROUP BY owner";
     RwSql *sql = rw_store_sql(store);
     g_autoptr(RwQuery) row =
         rw_sql_query(sql, sums, "ddi", since, until, (int64_t)RW__JOB__STATE__FAILED);

@@ -1,19 +1,49 @@
 #include "coordinator/store/schema.h"
 
 #include "common/error.h"
+#include "common/message.h"
 
 #define APPLICATION 0x52616e6b /* "Rank" */
+
+/* Adds a job that has run to the sums of its owner and last day, or takes it out again. */
+#define TALLY(job, sign)                                                                           \
+    "INSERT INTO daily_usage SELECT cast(" job ".end_time / 86400 AS INTEGER), " job ".owner,"     \
+    "    " sign "1, " sign "(" job ".state IS 4), " sign "ifnull(" job ".core_seconds, 0),"        \
+    "    " sign "ifnull(" job ".cpu_seconds, 0),"                                                  \
+    "    " sign "ifnull(" job ".core_seconds * (" job ".cpu_seconds > 0), 0),"                     \
+    "    " job ".start_time, " job ".end_time WHERE " job ".start_time > 0 AND " job ".ended"      \
+    "    ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs,"                                   \
+    "    failed = failed + excluded.failed, held = held + excluded.held,"                          \
+    "    used = used + excluded.used, measured = measured + excluded.measured,"                    \
+    "    first_start = min(first_start, excluded.first_start),"                                    \
+    "    last_end = max(last_end, excluded.last_end);"
+
+G_STATIC_ASSERT(RW__JOB__STATE__FAILED == 4);
 
 /* Step N makes format N + 1. A released step never changes. A new kind of event needs a step too,
  * if only an empty one, since an earlier release would take it for damage. tests/data/formats has
  * a database of each format. */
+/* clang-format off */
 static const char *const STEPS[] = {
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, owner TEXT, batch TEXT,"
     "    app TEXT, ended INTEGER NOT NULL DEFAULT 0, succeeded INTEGER, state INTEGER,"
     "    start_time REAL, end_time REAL, core_seconds REAL, cpu_seconds REAL);"
     "CREATE INDEX sound ON jobs (batch) WHERE batch IS NOT NULL AND succeeded IS NOT 0;"
     "CREATE INDEX batches ON jobs (batch) WHERE batch IS NOT NULL;"
-    "CREATE INDEX unfinished ON jobs (id) WHERE NOT ended;"
+    "CREATE INDEX unfinished ON jobs (id, owner, app) WHERE NOT ended;"
+    "CREATE INDEX of_owner ON jobs (owner);"
+    "CREATE INDEX of_app ON jobs (app);"
+    "CREATE INDEX runs ON jobs (owner, end_time) WHERE start_time > 0;"
+    "CREATE TABLE daily_usage (day INTEGER, owner TEXT, jobs INTEGER, failed INTEGER, held REAL,"
+    "    used REAL, measured REAL, first_start REAL, last_end REAL, PRIMARY KEY (day, owner))"
+    "    WITHOUT ROWID;"
+    "CREATE TRIGGER tally_new AFTER INSERT ON jobs WHEN new.start_time > 0"
+    "    BEGIN " TALLY("new", "+") " END;"
+    "CREATE TRIGGER tally_change AFTER UPDATE ON jobs WHEN coalesce(old.start_time, new.start_time)"
+    "    BEGIN " TALLY("old", "-") TALLY("new", "+") " END;"
+    "CREATE TRIGGER tally_gone AFTER DELETE ON jobs BEGIN " TALLY("old", "-")
+    "    DELETE FROM daily_usage WHERE day = cast(old.end_time / 86400 AS INTEGER)"
+    "        AND owner = old.owner AND jobs = 0; END;"
     "CREATE TABLE events (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX events_of_job ON events (job);"
     "CREATE TRIGGER drop_events AFTER DELETE ON jobs"
@@ -26,6 +56,7 @@ static const char *const STEPS[] = {
     "INSERT INTO coordinator VALUES (0, 0);"
     "PRAGMA application_id = " G_STRINGIFY(APPLICATION) ";",
 };
+/* clang-format on */
 
 enum {
     FORMAT = G_N_ELEMENTS(STEPS)

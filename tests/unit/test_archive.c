@@ -52,19 +52,23 @@ static double held_within(const Fixture *fixture, double since, double until)
 static void test_periods_add_up(Fixture *fixture, gconstpointer data G_GNUC_UNUSED)
 {
     g_autoptr(GRand) chance = g_rand_new_with_seed(1);
-    double time = 1, total = 0;
+    double time = 1, total = 0, last = 0;
     for (int i = 0; i < 50; i++) {
-        int ranks = g_rand_int_range(chance, 1, 5), seconds = g_rand_int_range(chance, 0, 20);
+        int ranks = g_rand_int_range(chance, 1, 5),
+            seconds = 1000 * g_rand_int_range(chance, 0, 20);
         g_autofree char *options = g_strdup_printf("ranks=%d cores-per-rank=2", ranks);
         run(fixture, options, time, time + seconds, 0);
         time += seconds;
-        total += 2 * ranks * seconds;
+        total += last = 2 * ranks * seconds;
     }
     for (int i = 0; i < 50; i++) {
         double cut = g_rand_double_range(chance, 0, time);
         g_assert_cmpfloat_with_epsilon(
             held_within(fixture, 0, cut) + held_within(fixture, cut, time), total, 1e-6);
     }
+    g_assert_cmpfloat_with_epsilon(held_within(fixture, 0, time + 1), total, 1e-6);
+    g_ptr_array_unref(rw_archive_drop_oldest(fixture->store, time + 1, 50, &(GError *){NULL}));
+    g_assert_cmpfloat_with_epsilon(held_within(fixture, 0, time + 1), last, 1e-6);
 }
 
 static void test_each_size_counts_for_its_time(void)
@@ -108,10 +112,10 @@ static void test_what_is_dropped(Fixture *fixture, gconstpointer data G_GNUC_UNU
 static void test_dropping_makes_room(Fixture *fixture, gconstpointer data G_GNUC_UNUSED)
 {
     uint64_t empty = rw_archive_bytes(fixture->store);
-    for (int i = 0; i < 500; i++)
+    for (int i = 0; i < 1000; i++)
         run(fixture, "ranks=8", 1, 2, 1);
     g_assert_cmpuint(rw_archive_bytes(fixture->store), >, 3 * empty);
-    g_ptr_array_unref(rw_archive_drop_oldest(fixture->store, 50, 500, &(GError *){NULL}));
+    g_ptr_array_unref(rw_archive_drop_oldest(fixture->store, 50, 1000, &(GError *){NULL}));
     g_assert_cmpuint(rw_archive_bytes(fixture->store), <, 2 * empty);
 }
 
