@@ -12,6 +12,7 @@
 #include "agent/launch/folder.h"
 #include "agent/launch/supervisor/footprint.h"
 #include "agent/launch/supervisor/invocation.h"
+#include "agent/launch/supervisor/progress.h"
 #include "agent/launch/supervisor/reaper.h"
 #include "agent/launch/supervisor/recorder.h"
 #include "agent/launch/supervisor/relay.h"
@@ -43,6 +44,7 @@ typedef struct {
     int streams[3];     /* the program's, kept for as long as it may be started again */
     gint64 started;
     double time_limit;
+    double grace; /* on top of it, for the time that power caps have cost */
     guint limit_timer;
 } Supervisor;
 
@@ -137,7 +139,7 @@ static void set_time_limit(Supervisor *self, double seconds)
     /* Set afterwards, since a timeout's own interval ends at 49 days. */
     self->limit_timer = g_timeout_add(0, on_time_limit, self);
     g_source_set_ready_time(g_main_context_find_source_by_id(NULL, self->limit_timer),
-                            self->started + (gint64)(seconds * G_USEC_PER_SEC));
+                            self->started + (gint64)((seconds + self->grace) * G_USEC_PER_SEC));
 }
 
 static void on_resized(double earlier_limit, double pause, void *data)
@@ -145,6 +147,16 @@ static void on_resized(double earlier_limit, double pause, void *data)
     Supervisor *self = data;
     set_time_limit(self, rw_limit_after_resize(self->time_limit, seconds_run(self), pause,
                                                earlier_limit, self->task->time_limit));
+}
+
+static gboolean watch_progress(gpointer data)
+{
+    Supervisor *self = data;
+    if (self->status->phase != RW__TASK_STATUS__PHASE__RUNNING)
+        return G_SOURCE_REMOVE;
+    if (rw_progress_relay(self->task, self->status))
+        tell_agent(self);
+    return G_SOURCE_CONTINUE;
 }
 
 static void on_status_changed(void *self)
@@ -273,6 +285,7 @@ static void launch(Supervisor *self, const int *terminal)
     }
     tell_agent(self);
     set_time_limit(self, self->task->time_limit);
+    g_timeout_add_seconds(1, watch_progress, self);
 }
 
 /* `rankwise run` sends its streams and then nothing, so anything more means that it is gone. */
@@ -342,6 +355,10 @@ static void on_task(const void *message, void *data)
 {
     const Rw__Task *wanted = message;
     Supervisor *self = data;
+    if (wanted->grace_seconds > self->grace && self->limit_timer != 0) {
+        self->grace = wanted->grace_seconds;
+        set_time_limit(self, self->time_limit);
+    }
     if (wanted->stop) {
         stop(self, true, "cancelled");
     } else if (wanted->offer != NULL && self->resizer != NULL) {

@@ -167,23 +167,10 @@ void rw_resizer_offer(RwResizer *resizer, const Rw__Task__Offer *offer)
         answer(resizer, 0, error->message);
 }
 
-static void read_progress(RwResizer *resizer)
-{
-    g_autofree char *path = path_of(resizer, RW_HANDSHAKE_PROGRESS);
-    g_autofree char *text = rw_file_read(path, NULL, NULL);
-    double progress = g_ascii_strtod(text ?: "", NULL);
-    if (!(progress > 0 && progress <= 1) || progress == resizer->status->progress)
-        return;
-    resizer->status->progress = progress;
-    resizer->status->progress_time = time_of(resizer, RW_HANDSHAKE_PROGRESS);
-    resizer->handler->changed(resizer->data);
-}
-
 static gboolean do_routine(gpointer data)
 {
     RwResizer *resizer = data;
     rw_folder_apply_cpuset(resizer->task->name, held_share(resizer), resizer->status, NULL);
-    read_progress(resizer);
     return G_SOURCE_CONTINUE;
 }
 

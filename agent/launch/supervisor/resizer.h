@@ -8,7 +8,7 @@ typedef struct RwResizer RwResizer;
 typedef struct {
     /* The task has another size, and its time limit is that of a whole run at that size. */
     void (*resized)(double earlier_limit, double pause, void *data);
-    /* The status has a new answer or new progress. */
+    /* The status has a new answer. */
     void (*changed)(void *data);
 } RwResizerHandler;
 
