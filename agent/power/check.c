@@ -71,7 +71,8 @@ static bool read_probe(Probe *probe, GError **error)
 static bool measure(Probe *probe, RwLoad *load, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    read_probe(probe, &cause);
+    /* This only starts the interval. Right after another reading, counters may not have moved. */
+    read_probe(probe, probe->sample == NULL ? &cause : NULL);
     for (int step = 0; step < MOST_STEPS && (cause == NULL || cause->code == RW_ERROR_UNAVAILABLE);
          step++) {
         g_clear_error(&cause);

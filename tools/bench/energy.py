@@ -114,7 +114,8 @@ def main() -> None:
     tables = {name: measured_apps(folder / file) for name, file in TABLES.items()}
     print_table(["Table", *heads], ([name, *summary(apps)] for name, apps in tables.items()))
     print_table(
-        ["On 8 nodes", *heads], ([name, *summary(apps, "--nodes=8")] for name, apps in tables.items())
+        ["On 8 nodes", *heads],
+        ([name, *summary(apps, "--nodes=8")] for name, apps in tables.items()),
     )
     apps = made_up_apps(100, seed=2)
     print_table(
