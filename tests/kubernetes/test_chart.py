@@ -67,6 +67,13 @@ def test_observing_agent_can_change_nothing(cluster):
     assert all(mount["readOnly"] for mount in container["volumeMounts"] if mount["name"] in of_host)
 
 
+@pytest.mark.parametrize("control", [False, True])
+def test_power_controls_are_mounted_only_on_request(cluster, control):
+    _, agent = pod_specs(cluster, f"power.control={json.dumps(control)}")
+    mounts = [mount["mountPath"] for mount in agent["containers"][0]["volumeMounts"]]
+    assert ("/host/sys/devices" in mounts) == control
+
+
 def test_node_selector_is_the_agents(cluster):
     coordinator, agent = pod_specs(cluster, "nodeSelector.pool=hpc")
     assert agent["nodeSelector"]["pool"] == "hpc" and "pool" not in coordinator["nodeSelector"]
