@@ -128,7 +128,8 @@ static void check_bandwidth(Bench *bench, const RwSensor *sensor, RwLoad *stream
     g_auto(Probe) probe = make_probe(bench, sensor, tasks);
     g_autoptr(GError) error = NULL;
     /* The first reading may be older than the load. */
-    if (!measure(&probe, stream, &error) || !measure(&probe, stream, &error)) {
+    measure(&probe, stream, &error);
+    if (error != NULL || !measure(&probe, stream, &error)) {
         leave_out(sensor->name, error);
         return;
     }

@@ -16,7 +16,7 @@ void rw_controls_free(RwControls *controls);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwControls, rw_controls_free)
 
 /* The limit that the package with these CPUs has without us; 0 if unknown. */
-double rw_controls_package_watts(const RwControls *controls, const RwCpuSet *package);
+double rw_controls_package_watts(const RwControls *controls, const RwCpuSet *cpus);
 /* Whether every package can be capped, and we see all who use it. If not, why not. */
 bool rw_controls_can_cap(const RwControls *controls, GError **error);
 
@@ -29,7 +29,7 @@ bool rw_controls_can_clock(const RwControls *controls, const RwCpuSet *cpus, GEr
 /* Of the first of such CPUs. */
 RwClock rw_controls_read_clock(const RwControls *controls, const RwCpuSet *cpus);
 
-void rw_controls_want_cap(RwControls *controls, const RwCpuSet *package, double watts);
+void rw_controls_want_cap(RwControls *controls, const RwCpuSet *cpus, double watts);
 void rw_controls_want_clock(RwControls *controls, const RwCpuSet *cpus, double khz);
 /* Puts in force what has been wanted since the last call, and restores the rest. After a failure
  * nothing is in force, and the kind of control that failed is unusable for a while. */

@@ -251,9 +251,11 @@ static void close_stretch(RwGovernor *governor)
 
 static void note_noise(Study *study, double rate)
 {
-    if (study->last_rate > 0 && rate > 0)
+    if (study->last_rate > 0 && rate > 0) {
+        study->noise_samples++;
         study->noise += (pow(log(rate / study->last_rate), 2) / 2 - study->noise) /
-                        MIN(++study->noise_samples, NOISE_MEMORY);
+                        MIN(study->noise_samples, NOISE_MEMORY);
+    }
     study->last_rate = rate;
 }
 

@@ -33,7 +33,7 @@ void rw_packages_clear(RwPackages *packages);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwPackages, rw_packages_clear)
 
 /* The package with these CPUs, which is made if it is new. */
-RwPackage *rw_packages_get(RwPackages *packages, const char *cpus);
+RwPackage *rw_packages_get(RwPackages *packages, const char *list);
 /* The sample must have its power. */
 void rw_packages_observe(RwPackages *packages, const Rw__Sample *sample);
 

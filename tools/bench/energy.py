@@ -61,6 +61,10 @@ def play(app: App, *options: str) -> list[Run]:
     return [Run(time - 1, 1 - energy, believed) for time, energy, believed in figures]
 
 
+def median_of(runs: list[dict[str, str]], key: str) -> float:
+    return median(float(run[key]) for run in runs)
+
+
 def measured_apps(path: Path) -> list[App]:
     """Repeats count by their median. A cap is taken as a fraction of one socket's free power."""
     repeats: dict[str, dict[float, list[dict[str, str]]]] = defaultdict(lambda: defaultdict(list))
@@ -72,7 +76,7 @@ def measured_apps(path: Path) -> list[App]:
     apps = []
     for name, settings in repeats.items():
         rows = [
-            (setting, *(median(float(run[key]) for run in runs) for key in ("seconds", "watts")))
+            (setting, median_of(runs, "seconds"), median_of(runs, "watts"))
             for setting, runs in sorted(settings.items())
         ]
         free = rows[-1][0] if by_frequency else rows[-1][2] / 2
@@ -112,15 +116,13 @@ def main() -> None:
     heads = ["Energy saved", "In hindsight", "Least for an app", "Slowdown", "Worst run"]
     folder = SHARED_DATA / "powercap"
     tables = {name: measured_apps(folder / file) for name, file in TABLES.items()}
-    print_table(["Table", *heads], ([name, *summary(apps)] for name, apps in tables.items()))
-    print_table(
-        ["On 8 nodes", *heads],
-        ([name, *summary(apps, "--nodes=8")] for name, apps in tables.items()),
-    )
+    for title, nodes in (("Table", 1), ("On 8 nodes", 8)):
+        rows = [[name] + summary(apps, f"--nodes={nodes}") for name, apps in tables.items()]
+        print_table([title, *heads], rows)
     apps = made_up_apps(100, seed=2)
     print_table(
         ["100 made-up apps", *heads],
-        ([name, *summary(apps, "--runs=5", *options)] for name, options in CONDITIONS.items()),
+        ([name] + summary(apps, "--runs=5", *options) for name, options in CONDITIONS.items()),
     )
 
 

@@ -84,7 +84,7 @@ static void run(const GArray *table, GRand *dice)
     Row free = row_at(table, 1);
     double start = g_rand_double_range(dice, 1.7e9, 1.8e9), now = start;
     double phase_seconds = g_rand_double_range(dice, 3, 60), joules = 0;
-    g_autofree Node *all = g_new(Node, nodes);
+    g_autofree Node *all = g_new0(Node, nodes);
     for (Node *node = all; node < all + nodes; node++)
         *node =
             (Node){rw_governor_new(), {1, 1}, start + 1 + g_rand_double(dice), 1, .since = start};
