@@ -21,7 +21,7 @@ TABLES = {
 }
 # The tables of frequencies have whole nodes' watts, of which an agent would not see this much.
 WHOLE_NODE = ["--stepped", "--hidden=0.25"]
-CONDITIONS = {
+CONDITIONS: dict[str, list[str]] = {
     "Steady": [],
     "Progress read with 15% noise": ["--noise=0.15"],
     "Phases that double the signal": ["--swing=1"],
