@@ -23,6 +23,32 @@ touch gate
 rankwise wait 1 2
 rankwise down
 section ls /sys/fs/cgroup
+
+# The system-wide service, in the cgroups that systemd would make for its units.
+slice=/sys/fs/cgroup/rankwise.slice
+mkdir -p $slice/rankwise-{agent,jobs}.service bin tests
+echo +cpuset +memory | tee /sys/fs/cgroup/cgroup.subtree_control >$slice/cgroup.subtree_control
+in_unit() { echo 0 >"$slice/$1.service/cgroup.procs" && exec "${@:2}" &>>daemons.log; }
+mount --bind "$(dirname "$(command -v rankwise)")" bin
+mount --bind "$(dirname "$(command -v hog)")" tests
+useradd --no-log-init alice
+alice() { RANKWISE_HOME= setpriv --reuid alice --regid alice --clear-groups bin/rankwise "$@"; }
+export RANKWISE_HOME=/run/state
+in_unit rankwise-jobs sleep infinity &
+bin/rankwise-coordinator --system &>>daemons.log &
+in_unit rankwise-agent bin/rankwise-agent --system &
+agent=$!
+until grep -q joined daemons.log; do sleep 0.5; done
+grow='cgroup=$(cut -d: -f3 /proc/self/cgroup); echo $cgroup
+      cat /sys/fs/cgroup$cgroup/memory.swap.max; until [ -e grow ]; do sleep 0.5; done
+      tests/hog 200 0 1 never; sleep 600'
+alice submit --memory 64M --launcher none sh -c "$grow" >/dev/null
+until [[ $(alice logs 1) ]]; do sleep 0.5; done
+kill $agent && wait $agent
+in_unit rankwise-agent bin/rankwise-agent --system &
+touch grow
+section alice wait --json 1 || true
+section alice logs 1
 """
 
 CPUS_OF_NODE = [{0, 1, 2, 3}, {4, 5, 6, 7}]
@@ -30,8 +56,9 @@ CPUS_OF_NODE = [{0, 1, 2, 3}, {4, 5, 6, 7}]
 
 @pytest.fixture(scope="module")
 def guest():
-    plain, stated, nodes, cgroups = run_in_guest(SCRIPT).split("\f")[1:]
-    return probe_lines(plain), probe_lines(stated), json.loads(nodes)[0], cgroups
+    plain, stated, nodes, cgroups, hog, log = run_in_guest(SCRIPT).split("\f")[1:]
+    jobs = probe_lines(plain), probe_lines(stated)
+    return *jobs, json.loads(nodes)[0], cgroups, json.loads(hog)[0], log.split()
 
 
 def numa_node_of(job):
@@ -52,8 +79,16 @@ def test_memory_may_spill_unless_it_was_stated(guest):
 
 
 def test_the_agent_measures_each_numa_node_and_tidies_its_cgroups(guest):
-    node, cgroups = guest[2:]
+    node, cgroups = guest[2:4]
     assert (node["cores"], node["enforcement"]["kind"]) == (4, "cgroup_v2")
     assert [memory["numa_node"] for memory in node["sample"]["memory"]] == [0, 1]
     assert all(0 < memory["free"] < memory["total"] for memory in node["sample"]["memory"])
     assert "cgroup.procs" in cgroups and "rankwise" not in cgroups
+
+
+def test_a_users_job_outlives_the_agent_in_the_delegated_cgroup_and_is_held_to_its_memory(guest):
+    job, (cgroup, swap) = guest[4:]
+    assert cgroup.startswith("/rankwise.slice/rankwise-jobs.service/rankwise-") and swap == "0"
+    assert (job["owner"], job["exit_code"]) == ("alice", 137)
+    assert "exceeding its memory limit of 64" in job["reason"]
+    assert job["peak_memory"] == pytest.approx(64 << 20, rel=0.02)
