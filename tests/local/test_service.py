@@ -115,6 +115,12 @@ def test_a_job_has_its_submitters_identity_groups_and_limits(service, people, pr
     for name in ["tool", "missing"]:
         job = rest("jobs", command_of(bob.folder, str(alice.folder / name)))[1]["id"]
         assert "Permission denied" in bob.await_state(job, "failed")["reason"]
+
+    for folder, status in [(bob.folder, 0), (service.home, 1)]:
+        script = f"#!/bin/sh\n#SBATCH --mem=100M --output={folder}/out\necho done\n"
+        (bob.folder / "job.sh").write_text(script)
+        bob("wait", bob.submit("job.sh"), status=status)
+    assert (bob.folder / "out").stat().st_uid == bob.uid and not (service.home / "out").exists()
     assert "may not log in" in service.daemon("submit", "true", status=1).stderr
 
 
