@@ -33,6 +33,27 @@ static const json_t *last_end_of(const json_t *pod)
     return end;
 }
 
+/* A sentence if the kernel killed the pod for memory, else NULL. */
+static char *explain_out_of_memory(const json_t *pod)
+{
+    if (!g_str_equal(RW_TEXT_AT(last_end_of(pod), "reason"), "OOMKilled"))
+        return NULL;
+    const char *limit = RW_TEXT_AT(rw_pod_main(pod), "resources", "limits", "memory");
+    return g_strdup_printf(
+        "%s %s was killed %s%s", rw_pod_is_launcher(pod) ? "launcher" : "worker", RW_NAME_OF(pod),
+        *limit != '\0' ? "for exceeding its memory limit of " : "when its node ran out of memory",
+        limit);
+}
+
+/* A worker that is restarted in place shows it only in its container's last state. */
+static char *find_out_of_memory(const RwVisit *visit)
+{
+    char *cause = NULL;
+    RW_EACH (json_t, pod, visit->pods)
+        cause = cause ?: explain_out_of_memory(pod);
+    return cause;
+}
+
 static void judge_launcher(RwVisit *visit, const json_t *failure)
 {
     const json_t *pod = newest_launcher_pod(visit);
@@ -41,13 +62,15 @@ static void judge_launcher(RwVisit *visit, const json_t *failure)
     const char *cause =
         g_str_equal(reason, "BackoffLimitExceeded") ? RW_TEXT_AT(pod, "status", "reason") : "";
     g_autofree char *full = g_strconcat(reason, *cause != '\0' ? "/" : "", cause, NULL);
-    g_autofree char *words = g_strstrip(g_strdup(RW_TEXT_AT(visit->work->last_words, "message")));
+    g_autofree char *words =
+        find_out_of_memory(visit)
+            ?: g_strstrip(g_strdup(RW_TEXT_AT(visit->work->last_words, "message")));
     rw_work_condemn(visit->work, full, "%s%s%s", RW_TEXT_AT(failure, "message"),
                     *words != '\0' ? ": " : "", words);
 }
 
 /* A worker that has failed never comes back. But a job may get by without it, so it is given up
- * only if it had not begun, or its launcher has failed too. */
+ * only if it had not begun, its launcher has failed too, or it has outgrown its memory. */
 static void judge_workers(RwVisit *visit)
 {
     RwWork *work = visit->work;
@@ -57,7 +80,12 @@ static void judge_workers(RwVisit *visit)
         if (rw_pod_is_launcher(pod) || rw_pod_refusal(pod) != NULL)
             continue;
         rw_mpijob_notice(work, RW_MIRROR_PODS, NULL, pod);
-        if (is_stuck && !work->leaving && rw_pod_is(pod, "Failed") && !rw_object_is_dying(pod))
+        if (work->leaving || !rw_pod_is(pod, "Failed") || rw_object_is_dying(pod))
+            continue;
+        g_autofree char *memory = explain_out_of_memory(pod);
+        if (memory != NULL)
+            rw_work_condemn(work, "MPIJobFailed", "%s", memory);
+        else if (is_stuck)
             rw_work_condemn(work, "MPIJobFailed", "worker %s failed with status %d: %s",
                             RW_NAME_OF(pod), (int)rw_amount(last_end_of(pod), "exitCode"),
                             RW_TEXT_AT(last_end_of(pod), "reason"));

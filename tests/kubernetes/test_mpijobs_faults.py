@@ -57,6 +57,16 @@ def test_an_evicted_worker_frees_the_jobs_cores(cluster, space, rivals):
     assert jobs_of(space)["first"]["reason"] == "worker first-worker-1 was evicted"
 
 
+def test_a_worker_that_is_killed_for_memory_says_so(space, images):
+    job = quick_job("greedy", images.mpi(), "sleep 999")
+    worker = template(job)["containers"][0]
+    worker["command"] = ["sh", "-c", "x=x; while :; do x=$x$x; done"]
+    worker["resources"]["limits"] = {"memory": "32Mi"}
+    space.create(job)
+    message = await_condition(space, "greedy", "Failed")["message"]
+    assert "worker greedy-worker-0 was killed for exceeding its memory limit of 32Mi" in message
+
+
 def test_a_deleted_worker_comes_back_to_its_seat(space, images):
     space.create(quick_job("stays", images.mpi(), "sleep 999"))
     await_condition(space, "stays", "Running")
