@@ -101,6 +101,8 @@ static const char *const CALLS[] = {
     "RerunJobs {}",
     "GetUsage {'since':1}",
     "GetHistory {'node':'n1'}",
+    "SetPower {'budget_watts':500,'node_budgets':[{'node':'n1','watts':300}]}",
+    "ListNodes {}",
     "Watch {}",
     NULL,
 };
@@ -162,7 +164,7 @@ static bool call(RwAdmin *admin, const RwMethod *method, void *request, GError *
     Caller caller = {{.method = method, .user = "ada", .request = request, .answer = take_answer},
                      .error = error};
     rw_admin_begin(admin, &caller.call);
-    while (caller.call.admin != NULL && caller.call.awaits_commit)
+    while (caller.call.admin != NULL && caller.call.timer == 0)
         g_main_context_iteration(NULL, TRUE);
     rw_call_clear(&caller.call);
     return caller.accepted;
@@ -272,7 +274,10 @@ const FuzzTarget fuzz_calls[] = {
     {"agent", run_agent,
      SEEDS("{'sample':{'time':1050,'cores':[{'cpus':'0-1','own':0.5,'others':0.2}],'memory':"
            "[{'total':9000,'free':800}],'readings':{'bandwidth':[{'numa_node':1,'others_gbs':9}],"
-           "'jobs':[{'job':'1','gbs':4}]}},'survey':{'hardware':{'kind':'k'},'calibration':{'kind':"
+           "'jobs':[{'job':'1','gbs':4}]},'power':{'watts':200,'idle_watts':50,'peak_watts':300,'"
+           "can_cap':true,'packages':[{'cpus':'0-7'}],"
+           "'jobs':[{'job':'1','joules':900,'watts':20}]}},'survey':{'hardware':{'kind':'k'},'"
+           "calibration':{'kind':"
            "'k','speeds':[{'cpus':'0-15','gflops':9}],'curves':[{'points':[{'cores':1,'gbs':9},"
            "{'cores':4,'gbs':20}]}]},'probe_address':'a','latencies':[{'node':'n2',"
            "'round_trip_seconds':0.01}]},'report':{'tasks':[{'progress':0.5,'progress_time':1050,"

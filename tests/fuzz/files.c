@@ -1,6 +1,8 @@
 /* The files that users hand us. */
 #include <math.h>
 
+#include "agent/launch/image/environment.h"
+#include "agent/launch/image/manifest.h"
 #include "common/command.h"
 #include "common/kube/kubeconfig.h"
 #include "common/traffic.h"
@@ -102,6 +104,20 @@ static bool run_job_file(const FuzzInput *input, GError **error)
     return true;
 }
 
+/* An image's index, manifest and configuration, all in one object. */
+static bool run_image(const FuzzInput *input, GError **error)
+{
+    g_auto(GStrv) own = rw_manifest_environment(input->json);
+    g_auto(GStrv) merged = rw_environment_merge((char *[]){"PATH=/host", "A=b", NULL}, own);
+    g_assert_cmpstr(g_environ_getenv(merged, "PATH"), !=, "/host");
+    rw_manifest_check_platform(input->json, NULL);
+    g_autoptr(json_t) index = rw_manifest_narrow_index(input->json, "1", error);
+    g_autofree char *name = index != NULL ? rw_manifest_config_name(input->json, error) : NULL;
+    /* It becomes the name of a folder. */
+    g_assert_true(name == NULL || g_regex_match_simple("^[0-9a-f]{64}\\z", name, 0, 0));
+    return name != NULL;
+}
+
 static bool run_kubeconfig(const FuzzInput *input, GError **error)
 {
     g_autoptr(RwKubeConfig) config = g_new0(RwKubeConfig, 1);
@@ -137,6 +153,12 @@ const FuzzTarget fuzz_files[] = {
            "latency_ms: [[east, west, 60]]\n")},
     {"job-file", run_job_file,
      SEEDS("# shots\n-n 2 -- ./a 'b c' \"d\\\"e\" f#g # note\r\nrankwise submit \\\n  -- x\\ y\n")},
+    {"image", run_image,
+     SEEDS(
+         "{'os':'linux','architecture':'arm64','manifests':[{'platform':{'os':'x'}},{'digest':'d',"
+         "'annotations':{'org.opencontainers.image.ref.name':'a:1'}}],'config':{'Env':['PATH=/b'],"
+         "'digest':'sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef'}}"),
+     &fuzz_json},
     {"kubeconfig", run_kubeconfig,
      SEEDS("current-context: a\ncontexts: [{name: a, context: &c {cluster: b, user: c}}]\n"
            "clusters:\n- name: b\n  cluster: {server: s, certificate-authority: ca, x: *c}\n"

@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "common/options.h"
+#include "common/power_options.h"
 #include "common/sbatch.h"
 #include "common/slurm.h"
 #include "common/units.h"
@@ -106,6 +107,18 @@ static bool run_owners(const FuzzInput *input, GError **error)
     return accepted;
 }
 
+static bool run_power(const FuzzInput *input, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(input->text, "\n", 4);
+    if (g_strv_length(lines) < 4)
+        return false;
+    rw_auto Rw__PowerSettings *settings =
+        rw_power_options_parse(&(RwPowerOptions){lines[0], lines[1], lines[2], lines[3]}, error);
+    if (settings != NULL)
+        fuzz_check_reply(settings);
+    return settings != NULL;
+}
+
 /* A line has an option's name, a space and its value. What is accepted must be fit to plan. */
 static bool run_options(const FuzzInput *input, GError **error)
 {
@@ -134,6 +147,7 @@ const FuzzTarget fuzz_words[] = {
            "#SBATCH -J 'a b' -o %x-%4j --mem=2G -a 1-9%2\r\n#SBATCH -d afterok:1 --export=A=b")},
     {"sizes", run_sizes, SEEDS("pow2", "square", "multiple:12", "4,9,16")},
     {"owners", run_owners, SEEDS("alice=128", "alice=2,bo=3")},
+    {"power", run_power, SEEDS("12kW\n400W,n1=0.3kW,n2=none\nyes\n5%", "none\nnone\nno\n0%")},
     {"options", run_options,
      SEEDS("ranks 2..16\nprefer 4\nsizes pow2\ntime 90m\napp a\npriority -3\nlayout spread",
            "ranks 2\ncores-per-rank 2\nmemory-per-rank 2G\nbandwidth-per-rank 7.5\nnear gpu",
