@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "common/backlog.h"
 #include "common/error.h"
 
 /* An address holds 107 bytes, so the folder is named through a descriptor. */
@@ -98,30 +99,15 @@ struct RwLink {
     int socket;
     gpointer watch;
     GByteArray *in, *out;
-    guint sent;    /* of `out` */
-    GList *burden; /* its place in `burdens`, or NULL */
-    size_t weight;
+    guint sent; /* of `out` */
+    RwBurden burden;
     bool dropped;
     const ProtobufCMessageDescriptor *incoming;
     const RwLinkHandler *handler;
     void *data;
 };
 
-/* The links that hold more than a piece, longest first, and what they hold together. */
-static GQueue burdens;
-static size_t buffered;
-
-static void set_weight(RwLink *link, size_t bytes)
-{
-    buffered -= link->weight;
-    buffered += link->weight = bytes > PIECE_BYTES ? bytes : 0;
-    if (link->weight == 0 && link->burden != NULL) {
-        g_queue_delete_link(&burdens, g_steal_pointer(&link->burden));
-    } else if (link->weight > 0 && link->burden == NULL) {
-        g_queue_push_tail(&burdens, link);
-        link->burden = burdens.tail;
-    }
-}
+static RwBacklog backlog; /* of the links that hold more than a piece */
 
 /* An array never gives memory back, so a new one takes the rest. */
 static void drop_front(GByteArray **bytes, guint count)
@@ -132,18 +118,16 @@ static void drop_front(GByteArray **bytes, guint count)
         g_byte_array_append(*bytes, old->data + count, old->len - count);
 }
 
-/* Peers that stall in a message, or never read, must not cost memory without end. */
 static void weigh(RwLink *link)
 {
-    set_weight(link, (size_t)link->in->len + link->out->len);
-    while (buffered > MOST_BUFFERED_BYTES) {
-        RwLink *stuck = burdens.head->data;
+    size_t bytes = (size_t)link->in->len + link->out->len;
+    rw_backlog_set(&backlog, &link->burden, link, bytes > PIECE_BYTES ? bytes : 0);
+    for (RwLink *stuck; (stuck = rw_backlog_shed(&backlog, MOST_BUFFERED_BYTES)) != NULL;) {
         shutdown(stuck->socket, SHUT_RDWR);
         drop_front(&stuck->in, stuck->in->len);
         drop_front(&stuck->out, stuck->out->len);
         stuck->sent = 0;
         stuck->dropped = true;
-        set_weight(stuck, 0);
     }
 }
 
@@ -219,7 +203,7 @@ static gboolean dispatch(GSource *source, GSourceFunc unused G_GNUC_UNUSED,
 static void finalize(GSource *source)
 {
     RwLink *link = (RwLink *)source;
-    set_weight(link, 0);
+    rw_backlog_set(&backlog, &link->burden, link, 0);
     close(link->socket);
     g_byte_array_unref(link->in);
     g_byte_array_unref(link->out);

@@ -2,6 +2,8 @@
 
 #include <glib-unix.h>
 
+#include "common/backlog.h"
+
 enum {
     IDLE_SECONDS = 120,
     MOST_BYTES = 128 << 20,
@@ -10,18 +12,17 @@ enum {
 };
 
 typedef struct {
-    GList link; /* in `peers`, unless the connection is suspended or closing */
     struct MHD_Connection *connection;
-    size_t bytes;
-    bool listed, closing;
+    RwBurden place, bytes;
+    bool closing;
 } Peer;
 
 struct RwHttp {
     struct MHD_Daemon *daemon;
     guint watch, timer;
-    GQueue peers; /* the quietest first */
-    size_t bytes; /* of those */
-    unsigned connections, most_connections;
+    /* Neither has the connections that are suspended or closing. A place weighs 1. */
+    RwBacklog places, bytes;
+    unsigned suspended, most_connections;
 };
 
 static Peer *peer_of(struct MHD_Connection *connection)
@@ -31,11 +32,18 @@ static Peer *peer_of(struct MHD_Connection *connection)
 
 static void unlist(RwHttp *http, Peer *peer)
 {
-    if (!peer->listed)
-        return;
-    g_queue_unlink(&http->peers, &peer->link);
-    http->bytes -= peer->bytes;
-    peer->listed = false;
+    rw_backlog_set(&http->places, &peer->place, peer, 0);
+    rw_backlog_set(&http->bytes, &peer->bytes, peer, 0);
+}
+
+/* The library finds the socket dead, and cleans up. */
+static void hang_up(RwHttp *http, Peer *peer)
+{
+    unlist(http, peer);
+    peer->closing = true;
+    shutdown(
+        MHD_get_connection_info(peer->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        SHUT_RDWR);
 }
 
 static void list_last(RwHttp *http, Peer *peer, size_t bytes)
@@ -43,25 +51,11 @@ static void list_last(RwHttp *http, Peer *peer, size_t bytes)
     unlist(http, peer);
     if (peer->closing)
         return;
-    g_queue_push_tail_link(&http->peers, &peer->link);
-    http->bytes += peer->bytes = bytes;
-    peer->listed = true;
-}
-
-static void forget(RwHttp *http, Peer *peer)
-{
-    unlist(http, peer);
-    http->connections -= !peer->closing;
-    peer->closing = true;
-}
-
-/* The library finds the socket dead, and cleans up. */
-static void hang_up(RwHttp *http, Peer *peer)
-{
-    forget(http, peer);
-    shutdown(
-        MHD_get_connection_info(peer->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        SHUT_RDWR);
+    rw_backlog_set(&http->places, &peer->place, peer, 1);
+    rw_backlog_set(&http->bytes, &peer->bytes, peer, MIN(bytes, MOST_BYTES));
+    while ((peer = rw_backlog_shed(&http->places, http->most_connections - http->suspended)
+                       ?: rw_backlog_shed(&http->bytes, MOST_BYTES)) != NULL)
+        hang_up(http, peer);
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **state,
@@ -69,26 +63,17 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
 {
     RwHttp *http = data;
     if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
-        forget(http, *state);
+        unlist(http, *state);
         g_free(*state);
         return;
     }
-    Peer *peer = *state = g_new(Peer, 1);
-    *peer = (Peer){{peer}, connection};
-    list_last(http, peer, 0);
-    if (++http->connections > http->most_connections)
-        hang_up(http, http->peers.head->data);
+    *state = g_memdup2(&(Peer){connection}, sizeof(Peer));
+    list_last(http, *state, 0);
 }
 
 void rw_http_note(RwHttp *http, struct MHD_Connection *connection, size_t bytes)
 {
     list_last(http, peer_of(connection), bytes);
-    for (GList *next = http->peers.head; http->bytes > MOST_BYTES && next != http->peers.tail;) {
-        Peer *peer = next->data;
-        next = next->next;
-        if (peer->bytes > 0)
-            hang_up(http, peer);
-    }
 }
 
 static gboolean on_timer(gpointer data);
@@ -156,11 +141,13 @@ int rw_http_port(const RwHttp *http)
 void rw_http_suspend(RwHttp *http, struct MHD_Connection *connection)
 {
     unlist(http, peer_of(connection));
+    http->suspended++;
     MHD_suspend_connection(connection);
 }
 
 void rw_http_resume(RwHttp *http, struct MHD_Connection *connection)
 {
+    http->suspended--;
     list_last(http, peer_of(connection), 0);
     MHD_resume_connection(connection);
     run_after(http, 0);

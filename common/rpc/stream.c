@@ -2,13 +2,17 @@
  * closes when the last of its operations has completed. */
 #include <grpc/byte_buffer_reader.h>
 
+#include "common/backlog.h"
 #include "common/error.h"
 #include "common/rpc/internal.h"
 
 /* A peer this far behind is stuck, and would otherwise cost memory without end. */
 enum {
-    MAX_UNSENT = 1024
+    MAX_UNSENT = 1024,
+    MAX_UNSENT_BYTES = 4 * RW_MAX_MESSAGE_BYTES, /* of all streams */
 };
+
+static RwBacklog backlog;
 
 struct RwStream {
     grpc_channel *channel; /* on the client only */
@@ -21,7 +25,8 @@ struct RwStream {
     void *data;
     grpc_byte_buffer *reading;
 
-    GQueue unsent; /* of grpc_byte_buffer; while `writing`, the head is under way */
+    GQueue unsent;   /* of grpc_byte_buffer; while `writing`, the head is under way */
+    RwBurden burden; /* all that was sent since `unsent` was last empty */
     bool writing;
     bool finishing; /* the server's status follows what is unsent */
     bool ended;     /* nothing more may be written */
@@ -49,6 +54,7 @@ static void on_done(void *data, bool ok G_GNUC_UNUSED)
     if (stream->handler != NULL)
         stream->handler->closed(stream, stream->error, stream->data);
     g_queue_clear_full(&stream->unsent, (GDestroyNotify)grpc_byte_buffer_destroy);
+    rw_backlog_set(&backlog, &stream->burden, stream, 0);
     g_clear_error(&stream->error);
     grpc_slice_unref(stream->details);
     grpc_metadata_array_destroy(&stream->headers);
@@ -67,6 +73,8 @@ static void on_written(void *data, bool ok)
     stream->writing = false;
     stream->ended |= !ok;
     grpc_byte_buffer_destroy(g_queue_pop_head(&stream->unsent));
+    if (stream->unsent.length == 0)
+        rw_backlog_set(&backlog, &stream->burden, stream, 0);
     write_next(stream);
     on_done(stream, ok);
 }
@@ -98,8 +106,12 @@ void rw_stream_send(RwStream *stream, const void *message)
     grpc_slice slice = grpc_slice_malloc(protobuf_c_message_get_packed_size(message));
     protobuf_c_message_pack(message, GRPC_SLICE_START_PTR(slice));
     g_queue_push_tail(&stream->unsent, grpc_raw_byte_buffer_create(&slice, 1));
+    rw_backlog_set(&backlog, &stream->burden, stream,
+                   stream->burden.bytes + GRPC_SLICE_LENGTH(slice));
     grpc_slice_unref(slice);
     write_next(stream);
+    for (RwStream *stuck; (stuck = rw_backlog_shed(&backlog, MAX_UNSENT_BYTES)) != NULL;)
+        rw_stream_cancel(stuck);
 }
 
 void rw_stream_finish(RwStream *stream, const GError *error)

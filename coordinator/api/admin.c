@@ -6,7 +6,7 @@
 #include "coordinator/api/service.h"
 
 enum {
-    MAX_ERROR_BYTES = 2000 /* gRPC sends it in a header, of which a client takes 8 KiB */
+    MAX_ERROR_BYTES = 2000
 };
 
 const RwMethod *rw_admin_find_method(const char *name, GError **error)

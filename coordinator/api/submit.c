@@ -8,6 +8,7 @@
 
 enum {
     MAX_KEY_BYTES = 255,
+    MAX_COMMAND_BYTES = 8 << 20, /* more than Linux passes to a program */
     /* Each job keeps its own copy of the environment, and of the IDs that it waits for. */
     MAX_BATCH_BYTES = 256 << 20,
 };
@@ -90,6 +91,10 @@ static bool prepare(RwAdmin *admin, Rw__SubmitJobRequest *job, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "key: longer than %d bytes", MAX_KEY_BYTES);
     if (g_str_has_prefix(job->key, RW_RERUN_KEY))
         return rw_fail(error, RW_ERROR_INVALID, "key: '" RW_RERUN_KEY "' is kept for reruns");
+    if (job->command != NULL &&
+        protobuf_c_message_get_packed_size(&job->command->base) > MAX_COMMAND_BYTES)
+        return rw_fail(error, RW_ERROR_INVALID, "command: over %d MiB, with its environment",
+                       MAX_COMMAND_BYTES >> 20);
     if (job->request == NULL)
         job->request = RW_NEW(request);
     if (job->request->pods != NULL)

@@ -9,6 +9,7 @@
 enum {
     MAX_NAME_BYTES = 255,
     MAX_RULE_BYTES = 4096,
+    MAX_REQUEST_BYTES = 1 << 20,
 };
 static const double MAX_TIME_LIMIT = 10 * 365 * 86400.0;
 static const double MAX_RESIZE_DEADLINE = 86400;
@@ -17,6 +18,15 @@ static bool check_length(const char *field, const char *text, size_t most, GErro
 {
     return strlen(text) <= most ||
            rw_fail(error, RW_ERROR_INVALID, "%s: longer than %zu bytes", field, most);
+}
+
+/* It counts the fields that this version does not know, which are kept and shown too. */
+static bool check_size(const Rw__Request *request, GError **error)
+{
+    Rw__Request shown = *request;
+    shown.traffic = NULL;
+    return protobuf_c_message_get_packed_size(&shown.base) <= MAX_REQUEST_BYTES ||
+           rw_fail(error, RW_ERROR_INVALID, "request: over %d MiB", MAX_REQUEST_BYTES >> 20);
 }
 
 static bool check_time_limit(double seconds, GError **error)
@@ -53,7 +63,7 @@ static bool check_limits(const Rw__Request *request, GError **error)
         return rw_fail(error, RW_ERROR_INVALID, "resize_deadline: not between 0 and a day");
     if (request->pods != NULL && request->pods->worker == NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods.worker: missing");
-    return rw_admit_priority(request->priority, error) &&
+    return rw_admit_priority(request->priority, error) && check_size(request, error) &&
            check_time_limit(request->time_limit, error) &&
            check_length("app", request->app, MAX_NAME_BYTES, error) &&
            check_length("input", request->input, MAX_NAME_BYTES, error) &&

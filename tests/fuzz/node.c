@@ -167,7 +167,7 @@ const FuzzTarget fuzz_node[] = {
      SEEDS("# POINT TO POINT\nE\t0\t1\t64 bytes\t2 msgs sent\nI\t2\t0\t8 bytes\t1 msgs\n# OSC\n")},
     {"sensors", run_sensors,
      SEEDS("0\nsome avg10=50.00 avg60=1.00\nsome avg10=0.25", "1\n2400000",
-           "2\nmbm_total_bytes\n0\n1000000\n0", "3\n0\npackage-0-die-0\n5000000\n262143328850",
+           "2\nmbm_total_bytes\n0\n1000000\n0", "3\n0\npackage-0\n5000000\n262143328850",
            "4\n0\nGrace Power Socket 0\n90000000")},
     {"shim-map", run_map, SEEDS("0 0,48 0\n1 1-3 0;2 4 0-1,8191")},
     {"journal", run_journal,

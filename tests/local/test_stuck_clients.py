@@ -4,6 +4,7 @@ import contextlib
 import json
 import resource
 import select
+import signal
 import socket
 import struct
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import grpc
 import pytest
 
+from support.agents import Agents
 from support.ports import free_ports
 from support.rankwise import PATIENCE, eventually
 
@@ -130,6 +132,36 @@ def test_unfinished_requests_and_unread_replies_are_bounded(
     assert crowd.peak_memory() < 700 * MIB
 
 
+def test_unread_grpc_replies_are_bounded(crowd, rankwise, messages, assert_served):
+    job = rankwise.submit("--launcher", "none", "head", "-c", "1M", "/dev/zero")
+    rankwise("wait", job)
+    request = messages[0].JobRef(id=job).SerializeToString()
+    options = [("grpc.enable_http_proxy", 0), ("grpc.http2.bdp_probe", 0)]
+    with grpc.insecure_channel(f"127.0.0.1:{crowd.ports['grpc']}", options) as channel:
+        # As a stream, so that nothing is read until we ask.
+        read = channel.unary_stream("/rankwise.v1.Admin/ReadLog")
+        metadata = [("authorization", f"Bearer {crowd.token}")]
+        calls = [read(request, metadata=metadata) for _ in range(300)]
+        assert len(next(calls[-1])) > MIB
+        assert_served()
+        with pytest.raises(grpc.RpcError, match="CANCELLED"):
+            next(calls[0])
+
+
+def test_a_frozen_agent_holds_up_no_other(rankwise):
+    rankwise("up")
+    agents = Agents(rankwise)
+    agents.start("frozen")
+    try:
+        eventually(lambda: agents.report("frozen"))
+        agents.processes["frozen"].send_signal(signal.SIGSTOP)
+        rankwise("drain", "frozen")
+        rankwise("run", "--launcher", "none", "true")
+    finally:
+        agents.processes["frozen"].send_signal(signal.SIGCONT)
+        agents.stop()
+
+
 def test_what_is_too_large_is_refused_at_once(crowd, rankwise, call_grpc, messages):
     admin = messages[0]
     reply = crowd.connect("rest", crowd.http("POST /v1/jobs", f"Content-Length: {1 << 40}"))
@@ -143,9 +175,13 @@ def test_what_is_too_large_is_refused_at_once(crowd, rankwise, call_grpc, messag
     # 16 MiB of empty entries would unpack to gigabytes.
     swollen = admin.LocalCall(method="SubmitBatch", request=b"\n\2\n\0" * (4 * MIB))
     assert b"too many fields" in crowd.connect("admin.sock", frame(swollen)).recv(100)
-    with pytest.raises(grpc.RpcError) as refusal:
-        call_grpc("GetJob", admin.JobRef(id="é" * MIB))
-    assert refusal.value.code() == grpc.StatusCode.NOT_FOUND
+    for method, request, cause in [
+        ("GetJob", admin.JobRef(id="é" * MIB), "there is no job"),
+        ("PlanJob", admin.PlanJobRequest(request={"after": ["1"] * MIB}), "over 1 MiB"),
+        ("SubmitJob", admin.SubmitJobRequest(command={"arguments": [bytes(8 * MIB)]}), "8 MiB"),
+    ]:
+        with pytest.raises(grpc.RpcError, match=cause):
+            call_grpc(method, request)
 
     with open(rankwise.folder / "huge", "w") as huge:
         huge.truncate(2 << 30)
