@@ -15,10 +15,8 @@ endforeach()
 rw_library(rw_fuzz fuzz rw_test_support)
 target_sources(rw_fuzz PRIVATE ../tools/shim/map.c ../tools/shim/shim.c)
 target_link_libraries(test_fuzz PRIVATE rw_fuzz)
-if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
-    add_executable(fuzzer fuzz/main.c)
-    target_link_libraries(fuzzer PRIVATE rw_fuzz -fsanitize=fuzzer)
-endif()
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/main.c)
+target_link_libraries(fuzzer PRIVATE rw_fuzz -fsanitize=fuzzer)
 
 rw_program(rankwise-playback ../tools/playback rw_power)
 

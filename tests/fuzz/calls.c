@@ -190,7 +190,8 @@ static bool serve(const char *database, const RwMethod *method, void *request, G
     bool accepted = call(admin, method, request, error);
     Rw__PlanJobRequest *plan = RW_NEW(plan_job_request);
     plan->request = test_request_new("ranks=1..8 app=a");
-    g_assert_true(call(admin, rw_admin_find_method("PlanJob", NULL), plan, NULL));
+    g_assert_true(call(admin, rw_admin_find_method("PlanJob", NULL), plan, NULL) ||
+                  g_str_equal(method->name, "SetPower")); /* a budget may leave no room */
     g_assert_true(
         call(admin, rw_admin_find_method("ListJobs", NULL), RW_NEW(list_jobs_request), NULL));
     return accepted;
