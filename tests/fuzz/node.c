@@ -16,7 +16,8 @@
 #include "tools/shim/map.h"
 
 #define RESCTRL "sys/fs/resctrl"
-#define PACKAGE_ID "sys/devices/system/cpu/cpu0/topology/physical_package_id"
+#define TOPOLOGY "sys/devices/system/cpu/cpu0/topology"
+#define PACKAGE TOPOLOGY "/physical_package_id", TOPOLOGY "/core_siblings_list"
 #define ZONE RW_RAPL_FOLDER "/intel-rapl:0"
 #define MONITOR "sys/class/hwmon/hwmon0"
 
@@ -56,7 +57,7 @@ static bool run_sensors(const FuzzInput *input, GError **error G_GNUC_UNUSED)
 {
     static const struct {
         const RwSensor *sensor;
-        const char *files[5];
+        const char *files[6];
     } kinds[] = {
         {&rw_sensor_pressure, {"proc/pressure/cpu", "proc/pressure/memory"}},
         {&rw_sensor_frequency, {"sys/devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"}},
@@ -64,8 +65,8 @@ static bool run_sensors(const FuzzInput *input, GError **error G_GNUC_UNUSED)
          {RESCTRL "/info/L3_MON/mon_features", "sys/devices/system/cpu/cpu0/cache/index3/id",
           RESCTRL "/mon_data/mon_L3_00/mbm_total_bytes", RESCTRL "/mon_groups/theirs/cpus_list"}},
         {&rw_sensor_powercap,
-         {PACKAGE_ID, ZONE "/name", ZONE "/energy_uj", ZONE "/max_energy_range_uj"}},
-        {&rw_sensor_hwmon, {PACKAGE_ID, MONITOR "/power1_oem_info", MONITOR "/power1_average"}},
+         {PACKAGE, ZONE "/name", ZONE "/energy_uj", ZONE "/max_energy_range_uj"}},
+        {&rw_sensor_hwmon, {PACKAGE, MONITOR "/power1_oem_info", MONITOR "/power1_average"}},
     };
     size_t kind = (size_t)(guchar)(*input->text - '0') % G_N_ELEMENTS(kinds);
     g_autoptr(TestRig) rig = test_rig_new(kinds[kind].sensor, "package:1 core:1 pu:1");
@@ -73,6 +74,7 @@ static bool run_sensors(const FuzzInput *input, GError **error G_GNUC_UNUSED)
     for (guint i = 1; i < g_strv_length(lines) && kinds[kind].files[i - 1] != NULL; i++)
         test_rig_put(rig, lines[i], "%s", kinds[kind].files[i - 1]);
     test_rig_read(rig, 1);
+    /* An energy counter is found, but stands still. */
     return test_rig_read(rig, 1) || rw_error_code(rig->absence) != RW_ERROR_NOT_FOUND;
 }
 
@@ -167,8 +169,8 @@ const FuzzTarget fuzz_node[] = {
      SEEDS("# POINT TO POINT\nE\t0\t1\t64 bytes\t2 msgs sent\nI\t2\t0\t8 bytes\t1 msgs\n# OSC\n")},
     {"sensors", run_sensors,
      SEEDS("0\nsome avg10=50.00 avg60=1.00\nsome avg10=0.25", "1\n2400000",
-           "2\nmbm_total_bytes\n0\n1000000\n0", "3\n0\npackage-0\n5000000\n262143328850",
-           "4\n0\nGrace Power Socket 0\n90000000")},
+           "2\nmbm_total_bytes\n0\n1000000\n0", "3\n0\n0\npackage-0\n5000000\n262143328850",
+           "4\n0\n0\nGrace Power Socket 0\n90000000")},
     {"shim-map", run_map, SEEDS("0 0,48 0\n1 1-3 0;2 4 0-1,8191")},
     {"journal", run_journal,
      SEEDS("{'originals':[{'key':'k','cpus':'0-3','quota':5},{'mems':''}]}"), &fuzz_message,

@@ -59,6 +59,7 @@ static void test_runs(void)
         {"sep=;\r\napp;ranks;seconds\r\na;1.024;1192,5\r\n", "a 1024 1192.5"},
         {"Runs,,\n,,\nApp,Ranks,Seconds\na,1024.0,\"1,192.5\"\n", "a 1024 1192.5"},
         {"app,ranks,seconds\n\"a \"\"b\"\", c\",2,1.192\n", "a \"b\", c 2 1.192"},
+        {"app,ranks,seconds\nTotal,2,3\na,2,3\n", "a 2 3"},
         {"app,ranks,seconds\n5\" disk,2,3\n", "5\" disk 2 3"},
         {"{\"app\": \"a\", \"runs\": [{\"ranks\": 4.0, \"seconds\": 3}]}", "a 4 3"},
         {"app;ranks;seconds\na;2;1.192\n", "*line 2: seconds: '1.192' may be 1.192 or 1192;*"},

@@ -81,8 +81,11 @@ static bool read_row(Rw__ImportAppsRequest *request, const Header *header, char 
     char *cells[RW_MAX_COLUMNS];
     const int *at = header->columns;
     rw_auto Rw__Profile__Run *run = RW_NEW(profile__run);
-    if (!rw_grid_read_row(&header->grid, line, cells, error) ||
-        !read_seconds(cells[at[SECONDS]], header->grid.delimiter, &run->seconds, error) ||
+    if (!rw_grid_read_row(&header->grid, line, cells, error))
+        return false;
+    if (g_str_equal(cells[0], "Total")) /* a spreadsheet's sum */
+        return true;
+    if (!read_seconds(cells[at[SECONDS]], header->grid.delimiter, &run->seconds, error) ||
         !read_ranks(cells[at[RANKS]], &run->ranks, error))
         return false;
     if (*cells[at[APP]] == '\0' || !g_utf8_validate(cells[at[APP]], -1, NULL))
