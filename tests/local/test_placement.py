@@ -11,6 +11,7 @@ import pytest
 from support.jobs import PROBE, cpu_set, probe_lines
 from support.paths import shared_data
 from support.plans import Machine, plan_for, used
+from support.programs import require_open_mpi_4
 
 TWO_SOCKETS = "package:2 numa:1 l3:2 core:4 pu:1"
 THIRTY_TWO_NUMA_NODES = "package:4 numa:8 l3:1 core:4 pu:2"
@@ -214,6 +215,7 @@ def test_the_plan_is_drawn(rankwise):
 )
 def test_mpirun_follows_the_files_that_plan_writes(rankwise, two_cores, kind, traffic):
     """Its ssh is a script that runs the command here, under the name of the host."""
+    require_open_mpi_4("version 5 reaches no other host over loopback")
     ssh = rankwise.folder / "rsh"
     ssh.write_text('#!/bin/sh\nexport HOST=$1 TMPDIR=$(mktemp -d -p .)\nshift\nexec sh -c "$*"\n')
     ssh.chmod(0o755)
@@ -227,18 +229,9 @@ def test_mpirun_follows_the_files_that_plan_writes(rankwise, two_cores, kind, tr
     advice = (rankwise.folder / "FILE").read_text().splitlines()[0].split()[2:-1]
     script = f'echo "on $OMPI_COMM_WORLD_RANK $HOST"; exec {PROBE}'
     command = ["mpirun.openmpi", "--allow-run-as-root", *advice, "--mca", "plm_rsh_agent", ssh]
-    command += [
-        "--mca",
-        "btl",
-        "self,tcp",
-        "--mca",
-        "pml",
-        "ob1",
-        "--mca",
-        "mpi_yield_when_idle",
-        "1",
-    ]
-    command += ["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]
+    settings = dict(btl="self,tcp", pml="ob1", mpi_yield_when_idle="1")
+    for name, value in dict(settings, btl_tcp_if_include="lo", oob_tcp_if_include="lo").items():
+        command += ["--mca", name, value]
     output = subprocess.check_output(
         [*command, "sh", "-c", script], cwd=rankwise.folder, text=True, timeout=120
     )

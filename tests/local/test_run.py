@@ -107,7 +107,8 @@ def test_a_script_cannot_hide_the_wrong_mpi(rankwise, mpich_probe):
     for program, launcher in [(mpich_probe, "openmpi"), (PROBE, "mpich")]:
         done = shell(rankwise, str(program), launcher, ranks=2, status=None)
         assert done.returncode != 0 and probe_lines(done.stdout) == []
-        assert "--launcher" in done.stdout + done.stderr
+        # Newer MPICH does not quote the setting that stopped it.
+        assert any(word in done.stdout + done.stderr for word in ("--launcher", "MPIR_pmi_init"))
 
 
 def test_mpirun_in_a_script_stays_on_the_jobs_cores(rankwise):

@@ -14,6 +14,7 @@ import pytest
 from support.agents import Agents, Machine
 from support.jobs import await_number, is_alive, needs_root, parent_of
 from support.paths import BIN, BUILD, ROOT, shared_data
+from support.programs import require_open_mpi_4
 from support.rankwise import eventually
 from support.sites import two_sites
 
@@ -223,6 +224,7 @@ def test_zones_are_measured_across_namespaces(rankwise, agents):
 
 def test_traffic_is_recorded_without_harm(rankwise):
     """The program also makes the calls that crash under all of Open MPI's monitoring."""
+    require_open_mpi_4("version 5 has its monitoring built in")
     rankwise(
         "run", "-n", 2, "--record-traffic", "always", "--", BUILD / "tests/exchange", 5, 10**6
     )
@@ -234,6 +236,7 @@ def test_traffic_is_recorded_without_harm(rankwise):
 
 def test_a_flood_of_messages_is_counted_for_a_while_only(rankwise):
     """Counts are made up for the rest by time, so they are as uneven as the machine."""
+    require_open_mpi_4("version 5 has its monitoring built in")
     script = f'{BUILD}/tests/exchange 4000000 8 && cat "$OMPI_MCA_pml_monitoring_filename".0.*'
     lines = rankwise("run", "-n", 1, "--record-traffic", "always", "sh", "-c", script).stdout
     counted = int(re.search(r"^E\t.*\t(\d+) msgs", lines, re.M)[1])

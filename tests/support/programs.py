@@ -11,6 +11,15 @@ import pytest
 from support.paths import ROOT
 
 
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def require_open_mpi_4(reason):
+    if " 4." not in output_of("mpirun.openmpi", "--version"):
+        pytest.skip(f"needs Open MPI 4: {reason}")
+
+
 def require_micromamba():
     if shutil.which("micromamba") is None:
         pytest.skip("needs micromamba, to install programs from conda-forge")
@@ -20,18 +29,20 @@ def require_micromamba():
 def grpcurl():
     require_micromamba()
     install = [ROOT / "tools/install-conda", "grpcurl", "grpcurl"]
-    return Path(subprocess.check_output(install, text=True).strip()) / "bin/grpcurl"
+    return Path(output_of(*install).strip()) / "bin/grpcurl"
 
 
 def prometheus(program="prometheus"):
-    """Or "promtool". Debian's package is only unpacked, since installing it starts a service."""
+    """Or "promtool". Debian's packages are only unpacked, since installing starts a service."""
     folder = ROOT / ".cache/prometheus"
     if not folder.exists():
         folder.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as download:
-            subprocess.run(["apt-get", "-qq", "download", "prometheus"], cwd=download, check=True)
-            (package,) = Path(download).glob("*.deb")
-            subprocess.run(["dpkg-deb", "--extract", package, "root"], cwd=download, check=True)
+            packages = output_of("apt-cache", "search", "--names-only", "^prom(etheus|tool)$")
+            names = [line.split()[0] for line in packages.splitlines()]
+            subprocess.run(["apt-get", "-qq", "download", *names], cwd=download, check=True)
+            for package in Path(download).glob("*.deb"):
+                subprocess.run(["dpkg-deb", "--extract", package, "root"], cwd=download, check=True)
             Path(download, "root").rename(folder)
     return folder / "usr/bin" / program
 

@@ -38,6 +38,7 @@ char *rw_plan_to_rank_file(const Rw__Plan *plan)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "# mpirun -n %u --rankfile FILE PROGRAM\n", plan->ranks);
+    g_string_append(text, "# Open MPI 5 spells that --map-by rankfile:file=FILE\n");
     RW_EACH_FIELD (Rw__Binding, binding, plan, placement)
         g_string_append_printf(text, "rank %u=%s slot=%s\n", binding->rank, binding->node,
                                binding->cores);
