@@ -4,10 +4,6 @@
 #include "common/topology.h"
 #include "tests/faults/world.h"
 
-#define MESSAGE(kind, field, value)                                                                \
-    (&(Rw__AgentMessage){PROTOBUF_C_MESSAGE_INIT(&rw__agent_message__descriptor),                  \
-                         RW__AGENT_MESSAGE__KIND_##kind, .field = (value)})
-
 void run_free(gpointer data)
 {
     g_autofree Run *run = data;

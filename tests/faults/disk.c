@@ -188,6 +188,7 @@ static int on_map(sqlite3_file *handle, int region, int size, int extend, void v
 }
 
 /* There is one connection at a time, so locks and barriers have nothing to do. */
+/* NOLINTBEGIN(misc-unused-parameters) */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 static int on_lock(sqlite3_file *handle, int level)
@@ -278,6 +279,7 @@ static int on_access(sqlite3_vfs *vfs, const char *name, int flags, int *found)
     return SQLITE_OK;
 }
 #pragma GCC diagnostic pop
+/* NOLINTEND(misc-unused-parameters) */
 
 void disk_reset(GRand *dice)
 {

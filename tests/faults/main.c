@@ -10,7 +10,7 @@ static char reminder[200];
 
 static void remind(int number)
 {
-    rw_write_all(STDERR_FILENO, reminder, strlen(reminder));
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, reminder, strlen(reminder));
     signal(number, SIG_DFL);
     raise(number);
 }

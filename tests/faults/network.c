@@ -7,7 +7,7 @@ struct RwStream {
     Node *node;
     GQueue up;   /* of Rw__AgentMessage */
     GQueue down; /* of Order */
-    Rw__AgentMessage *earlier_report;
+    Rw__Report *earlier_report;
     const RwStreamHandler *handler;
     void *data;
     bool ended;
@@ -100,10 +100,13 @@ static void deliver_up(World *world, RwStream *stream)
     stream->handler->received(stream, message, stream->data);
     if (stream->earlier_report != NULL && mishap(world, 10)) {
         world->tally.repeated++;
-        stream->handler->received(stream, stream->earlier_report, stream->data);
+        stream->handler->received(stream, MESSAGE(REPORT, report, stream->earlier_report),
+                                  stream->data);
     }
-    if (message->kind_case == RW__AGENT_MESSAGE__KIND_REPORT && mishap(world, 4))
-        RW_REPLACE(stream->earlier_report, g_steal_pointer(&message));
+    if (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO)
+        stream->earlier_report = g_steal_pointer(&message->hello->report);
+    else if (mishap(world, 8))
+        RW_REPLACE(stream->earlier_report, g_steal_pointer(&message->report));
 }
 
 static void deliver_down(World *world, RwStream *stream)

@@ -26,5 +26,5 @@ def test_a_seed_repeats_its_run():
 
 
 def test_each_disk_operation_fails_in_turn_and_each_is_the_last():
-    (run,) = simulate("--in-turn", "--jobs", 6)
+    (run,) = simulate("--in-turn", "--jobs", 3)
     assert run["faults"] == 4 * run["operations"] > 400

@@ -38,9 +38,10 @@ static void stop_coordinator(World *world)
 static void upset(World *world)
 {
     Node *node = &world->nodes[below(world, NODES)];
-    if (mishap(world, 40)) {
-        DiskFault fault = below(world, DISK_FAULTS);
-        disk_plan(fault, 1 + below(world, 100));
+    bool is_starting = world->engine == NULL;
+    if (mishap(world, is_starting ? 2 : 40)) {
+        DiskFault fault = is_starting && below(world, 2) ? DISK_ERROR : below(world, DISK_FAULTS);
+        disk_plan(fault, 1 + below(world, 120));
     }
     if (mishap(world, 400))
         disk_strike(DISK_KILL + below(world, 2));

@@ -115,6 +115,10 @@ typedef struct {
 /* world.c. Runs until every job has ended, in the current folder. */
 Tally world_run(const Scenario *scenario);
 
+#define MESSAGE(kind, field, value)                                                                \
+    (&(Rw__AgentMessage){PROTOBUF_C_MESSAGE_INIT(&rw__agent_message__descriptor),                  \
+                         RW__AGENT_MESSAGE__KIND_##kind, .field = (value)})
+
 /* network.c */
 RwStream *network_connect(World *world, Node *node);
 void network_send(RwStream *stream, const Rw__AgentMessage *message);
@@ -127,7 +131,7 @@ void network_close_all(World *world);
 void agent_step(World *world, Node *node);
 void agent_take(World *world, Node *node, const Order *order);
 void agent_reboot(World *world, Node *node);
-void run_free(gpointer run);
+void run_free(gpointer data);
 
 /* users.c */
 void users_step(World *world);

@@ -1,4 +1,4 @@
-"""Evictions, deletions, and a coordinator that restarts with or without its database."""
+"""Evictions, deletions, lost nodes, and restarts with or without the database."""
 
 import json
 
@@ -45,13 +45,13 @@ def jobs_of(space):
     return {job["key"].split("/")[1]: job for job in jobs}
 
 
-def test_an_evicted_worker_frees_the_jobs_cores(cluster, space, rivals):
-    eviction = {
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"name": "first-worker-1"},
-    }
-    cluster.api("POST", space.path("pods", "first-worker-1") + "/eviction", eviction)
+def evict(space, pod):
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    space.cluster.api("POST", space.path("pods", pod) + "/eviction", eviction)
+
+
+def test_an_evicted_worker_frees_the_jobs_cores(space, rivals):
+    evict(space, "first-worker-1")
     assert await_condition(space, "first", "Failed")["reason"] == "MPIJobEvicted"
     await_condition(space, "second", "Succeeded")
     assert jobs_of(space)["first"]["reason"] == "worker first-worker-1 was evicted"
@@ -147,3 +147,84 @@ def test_restarts_and_a_lost_database_disturb_no_job(release, space, images, riv
     let_go(space, "first")
     await_condition(space, "first", "Succeeded")
     await_condition(space, "second", "Succeeded")
+
+
+@pytest.fixture
+def exposed(cluster, release, space, images):
+    """A node without the coordinator, and two jobs that run there: "plain", and "patient", which
+    asks to be queued again."""
+    if not cluster.is_testbed:
+        pytest.skip("only the test bed's nodes can be cut off and rebooted")
+    home = release.pods("coordinator")[0]["spec"]["nodeName"]
+    node = next(name for name in cluster.nodes() if name != home)
+    for name, annotations in ("plain", {}), ("patient", {"requeue": "2"}):
+        job = quick_job(name, images.mpi(), "sleep 999", cpu="100m", annotations=annotations)
+        template(job)["nodeSelector"] = {"kubernetes.io/hostname": node}
+        template(job, "Launcher")["nodeSelector"] = {"kubernetes.io/hostname": home}
+        space.create(job)
+    for name in "plain", "patient":
+        await_condition(space, name, "Running")
+    return node
+
+
+def await_requeues(space, count):
+    def runs_again():
+        job = jobs_of(space)["patient"]
+        assert job["state"] in ("queued", "starting", "running"), job
+        return (job["state"], job["requeues"]) == ("running", count)
+
+    until(runs_again, "the job to run again")
+
+
+def test_a_node_that_reboots_is_cut_off_or_is_lost(cluster, release, space, exposed):
+    def link(state):
+        cluster.run("ip", "link", "set", exposed, state)
+
+    cluster.testbed("reboot", exposed)
+    failure = await_condition(space, "plain", "Failed")
+    assert (failure["reason"], failure["message"]) == ("NodeLost", f"its node {exposed} restarted")
+    await_requeues(space, 1)
+
+    worker = space.get("pods", "patient-worker-0")["metadata"]["uid"]
+    link("down")
+    try:
+        # The node controller would take 50 s to say so, and 5 minutes to evict.
+        silent = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+        cluster.api("PATCH", f"/api/v1/nodes/{exposed}/status", {"status": silent})
+        assert jobs_of(space)["patient"]["state"] == "running"
+        evict(space, "patient-worker-0")
+        until(lambda: "have not ended yet" in jobs_of(space)["patient"]["reason"])
+        assert f"its node {exposed} was lost" in jobs_of(space)["patient"]["reason"]
+        assert space.get("pods", "patient-worker-0")["metadata"]["uid"] == worker
+    finally:
+        link("up")
+    await_requeues(space, 2)
+    release.await_ready()
+
+
+def test_an_api_server_restart_and_a_restored_backup_disturb_no_job(
+    cluster, release, space, rivals
+):
+    def inside(command, redirection):
+        line = f"kubectl -n rankwise exec -i deploy/rankwise-coordinator -- rankwise {command} - "
+        cluster.run("sh", "-c", line + redirection, status=None if command == "restore" else 0)
+
+    def restarts():
+        return release.pods("coordinator")[0]["status"]["containerStatuses"][0]["restartCount"]
+
+    def state():
+        return {name: (job["id"], job["state"]) for name, job in jobs_of(space).items()}
+
+    before, count, backup = state(), restarts(), f"{cluster.folder.name}/backup.db"
+    inside("backup", f">{backup}")
+    inside("restore", f"<{backup}")
+    until(lambda: restarts() > count, "the coordinator to start again")
+    release.await_ready()
+    assert "restoring a backup" in release.logs() and state() == before
+
+    if cluster.is_testbed:
+        cluster.testbed("restart-api")
+    let_go(space, "first")
+    await_condition(space, "first", "Succeeded")
+    await_condition(space, "second", "Succeeded")
+    assert restarts() == count + 1

@@ -2,9 +2,11 @@
 
 import random
 import sqlite3
+import subprocess
 from contextlib import closing
 
 from support.jobs import PROBE, await_ranks
+from support.paths import BIN
 
 
 def change(rankwise, statement):
@@ -77,6 +79,17 @@ def test_damage_to_any_page_is_survived_or_named_and_a_backup_mends_it(rankwise,
     rankwise("restore", "backup.db")
     rankwise("up")
     assert [job["state"] for job in rankwise.json("jobs", "--all")] == ["succeeded"] * 3
+
+
+def test_a_clusters_coordinator_sets_a_damaged_database_aside(rankwise, tmp_path):
+    rankwise.home.mkdir(mode=0o700)
+    (rankwise.home / "state.db").write_text("rubbish " * 1000)
+    env = {**rankwise.env, "KUBECONFIG": str(tmp_path / "no-cluster")}
+    command = [BIN / "rankwise-coordinator", "--kubernetes"]
+    log = subprocess.run(command, env=env, capture_output=True, text=True).stderr
+    assert "starting with an empty database" in log and "no-cluster" in log
+    assert (rankwise.home / "state.db.old").read_text() == "rubbish " * 1000
+    rankwise("backup", "empty.db")
 
 
 def test_a_live_backup_restores_without_running_anything_twice(rankwise, tmp_path):

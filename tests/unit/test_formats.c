@@ -15,8 +15,13 @@ static const double THEN = 1.8e9;
 
 /* The agent's files. */
 static const ProtobufCMessageDescriptor *const FILES[] = {
-    &rw__task__descriptor,    &rw__task_status__descriptor, &rw__assignment__descriptor,
-    &rw__journal__descriptor, &rw__calibration__descriptor,
+    &rw__task__descriptor,
+    &rw__task_status__descriptor,
+    &rw__assignment__descriptor,
+    &rw__journal__descriptor,
+    &rw__calibration__descriptor,
+    &rw__power_journal__descriptor,
+    &rw__energy_accounts__descriptor,
 };
 
 static void *new_full(const ProtobufCMessageDescriptor *type);
