@@ -114,11 +114,12 @@ void check_archive(const World *world)
 {
     static const char unaccounted[] =
         "SELECT count(*) FROM jobs WHERE succeeded AND core_seconds IS NULL";
+    guint kept = world->n_wishes - world->deleted;
     REQUIRE(number_of(world, "SELECT quick_check = 'ok' FROM pragma_quick_check"),
             "the database is damaged");
     REQUIRE(rw_core_count(rw_engine_core(world->engine)) == 0 &&
-                number_of(world, "SELECT count(*) FROM jobs") == world->n_wishes &&
-                number_of(world, "SELECT count(*) FROM jobs WHERE ended") == world->n_wishes,
+                number_of(world, "SELECT count(*) FROM jobs") == kept &&
+                number_of(world, "SELECT count(*) FROM jobs WHERE ended") == kept,
             "the jobs are not those that were submitted");
     REQUIRE(number_of(world, unaccounted) == 0, "what a job used was not noted");
 }

@@ -103,7 +103,7 @@ static void make_wish(World *world)
     RW_APPEND(command, arguments, rw_bytes_from_string("true"));
     RW_APPEND(command, arguments, rw_bytes_from_string(wish->submission->key));
 
-    const Wish *earlier = wish - below(world, MIN(world->n_wishes, MOST_OPEN));
+    const Wish *earlier = wish - below(world, MIN(world->n_wishes - world->audited, MOST_OPEN));
     if (earlier->serial != 0 && below(world, 8) == 0) {
         wish->after = earlier;
         RW_APPEND(wish->submission->request, after, g_strdup(id_of(earlier).text));

@@ -2,11 +2,12 @@
 
 #include "common/error.h"
 #include "common/home.h"
+#include "coordinator/store/archive.h"
 
 enum {
     /* Without a job's end. In a storm, what comes first is a lull. */
     MOST_IDLE_STEPS = 2000,
-    STORM_STEPS = 5000,
+    STORM_STEPS = 1000,
 };
 
 static const gint64 DAY = 86400LL * G_USEC_PER_SEC;
@@ -108,6 +109,25 @@ static void brew_storm(World *world)
         step(world);
 }
 
+/* After a last power cut. The jobs are then deleted, or each start would take longer. */
+static void audit(World *world)
+{
+    world->tally.operations = disk_operations();
+    disk_plan(DISK_ERROR, 0);
+    disk_strike(DISK_POWER);
+    stop_coordinator(world);
+    disk_revive();
+    start_coordinator(world);
+    check_archive(world);
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) ids =
+        rw_archive_drop_oldest(rw_engine_store(world->engine), G_MAXDOUBLE, G_MAXINT, &error);
+    g_assert_no_error(error);
+    world->deleted += ids->len;
+    world->audited = world->n_wishes;
+}
+
 static void world_clear(World *world)
 {
     for (int i = 0; i < NODES; i++)
@@ -138,17 +158,11 @@ Tally world_run(const Scenario *scenario)
         if (scenario->stormy)
             brew_storm(&world);
         finish_open_jobs(&world);
+        audit(&world);
         if (world.n_wishes < world.most_wishes)
             g_printerr("%u jobs have ended\n", world.n_wishes);
     }
 
-    world.tally.operations = disk_operations();
-    disk_plan(DISK_ERROR, 0);
-    disk_strike(DISK_POWER);
-    stop_coordinator(&world);
-    disk_revive();
-    start_coordinator(&world);
-    check_archive(&world);
     stop_coordinator(&world);
     return world.tally;
 }

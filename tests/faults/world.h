@@ -82,7 +82,7 @@ typedef struct {
 
     Node nodes[NODES];
     Wish *wishes;
-    guint n_wishes, most_wishes;
+    guint n_wishes, most_wishes, audited, deleted;
     GPtrArray *open; /* of Wish: those whose end has not been checked */
 } World;
 
