@@ -51,7 +51,7 @@ static bool take_time(RwSbatch *sbatch, const char *text, GError **error)
                        "'%s' is not a time such as 90 (minutes), 1:30:00 or 2-12", text);
     g_auto(GStrv) parts = g_strsplit_set(text, "-:", -1);
     size_t count = g_strv_length(parts), first = strchr(text, '-') != NULL ? 0 : count == 3 ? 1 : 2;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && first + i < G_N_ELEMENTS(seconds); i++)
         sbatch->request->time_limit += g_ascii_strtod(parts[i], NULL) * seconds[first + i];
     return true;
 }
@@ -143,32 +143,32 @@ static bool take_requeue(RwSbatch *sbatch, const char *text, GError **error G_GN
 
 typedef struct {
     const char *name;
-    char letter;
     bool (*take)(RwSbatch *sbatch, const char *text, GError **error);
+    char letter;
     bool is_flag; /* which gets its own name for a value */
 } Option;
 
 static const Option OPTIONS[] = {
-    {"ntasks", 'n', take_tasks},
-    {"tasks", 0, take_tasks},
-    {"ntasks-per-node", 0, take_tasks_per_node},
-    {"tasks-per-node", 0, take_tasks_per_node},
-    {"nodes", 'N', take_nodes},
-    {"cpus-per-task", 'c', take_cpus},
-    {"time", 't', take_time},
-    {"mem", 0, take_memory},
-    {"mem-per-cpu", 0, take_memory_per_cpu},
-    {"job-name", 'J', take_name},
-    {"output", 'o', take_output},
-    {"error", 'e', take_error},
-    {"open-mode", 0, take_open_mode},
-    {"array", 'a', take_array},
-    {"chdir", 'D', take_directory},
-    {"workdir", 0, take_directory},
-    {"dependency", 'd', take_dependency},
-    {"export", 0, take_export},
-    {"requeue", 0, take_requeue, true},
-    {"no-requeue", 0, take_requeue, true},
+    {"ntasks", take_tasks, 'n'},
+    {"tasks", take_tasks},
+    {"ntasks-per-node", take_tasks_per_node},
+    {"tasks-per-node", take_tasks_per_node},
+    {"nodes", take_nodes, 'N'},
+    {"cpus-per-task", take_cpus, 'c'},
+    {"time", take_time, 't'},
+    {"mem", take_memory},
+    {"mem-per-cpu", take_memory_per_cpu},
+    {"job-name", take_name, 'J'},
+    {"output", take_output, 'o'},
+    {"error", take_error, 'e'},
+    {"open-mode", take_open_mode},
+    {"array", take_array, 'a'},
+    {"chdir", take_directory, 'D'},
+    {"workdir", take_directory},
+    {"dependency", take_dependency, 'd'},
+    {"export", take_export},
+    {"requeue", take_requeue, .is_flag = true},
+    {"no-requeue", take_requeue, .is_flag = true},
 };
 
 /* As for getopt_long, the start of a name will do if it is the start of no other. */
