@@ -134,6 +134,12 @@ uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, d
     return count_room(outlook, request, seconds, UINT32_MAX, rooms);
 }
 
+uint32_t rw_outlook_room_up_to(const RwOutlook *outlook, const Rw__Request *request, double seconds,
+                               uint32_t enough)
+{
+    return count_room(outlook, request, seconds, enough, NULL);
+}
+
 /* A learned curve may be fastest below its largest size. */
 static double shortest_span(const RwJob *job, uint32_t largest)
 {

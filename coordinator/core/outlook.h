@@ -14,6 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwOutlook, rw_outlook_free)
 uint32_t rw_outlook_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
                          uint32_t *rooms);
 
+/* The sum alone, which it stops counting once that is `enough`. */
+uint32_t rw_outlook_room_up_to(const RwOutlook *outlook, const Rw__Request *request, double seconds,
+                               uint32_t enough);
+
 /* For how long an option is taken to hold its cores, where it could delay the reservation. */
 static inline double rw_outlook_span(const RwJob *job, const Rw__Decision__Option *option)
 {

@@ -206,7 +206,7 @@ Rw__Allocation *rw_place(const RwJob *job, uint32_t ranks, const RwCluster *clus
 
     g_auto(RwScene) scene = {0};
     g_auto(RwNodeChoice) choice = {0};
-    rw_scene_init(&scene, request, cluster, rooms);
+    rw_scene_init(&scene, request, ranks, cluster, rooms);
     if (!rw_nodes_choose(&choice, &scene, ranks))
         g_return_val_if_reached(NULL);
     fill_allocation(allocation, &scene, &choice);
@@ -228,7 +228,7 @@ void rw_place_adjust(const RwJob *job, const RwCluster *cluster, const uint32_t 
                      Rw__Decision__Option *options, size_t count)
 {
     g_auto(RwScene) scene = {0};
-    rw_scene_init(&scene, rw_job_request(job), cluster, rooms);
+    rw_scene_init(&scene, rw_job_request(job), options[count - 1].ranks, cluster, rooms);
     scene.appetite.on_trial = false;
     bool by_bandwidth = scene.appetite.known && scene.n_sites <= FEW_NODES;
     if (!by_bandwidth && is_uniform(&scene))
@@ -256,7 +256,7 @@ static double cost_of_starting(const RwJob *job, const RwCluster *cluster)
         rooms[node->index] = rw_node_is_open(node) ? rw_fit_ranks(request, node, node->free) : 0;
     g_auto(RwScene) scene = {0};
     g_auto(RwNodeChoice) choice = {0};
-    rw_scene_init(&scene, request, cluster, rooms);
+    rw_scene_init(&scene, request, request->preferred_ranks, cluster, rooms);
     scene.appetite.on_trial = false;
     if (!rw_nodes_choose(&choice, &scene, request->preferred_ranks))
         return INFINITY;

@@ -61,13 +61,13 @@ bool rw_sizing_list(RwSizing *sizing, const RwJob *job, const RwCluster *cluster
 {
     const Rw__Request *request = rw_job_request(job);
     uint32_t each = request->cores_per_rank, most = rw_fit_up_to(request, cluster, job->sizes.max);
-    uint32_t room = rw_outlook_room(outlook, request, 0, NULL);
     sizing->crowded = rw_cluster_crowded_cores(cluster);
+    uint32_t room = rw_outlook_room_up_to(outlook, request, 0, most + sizing->crowded);
     sizing->capped = allowance / each < most;
     uint32_t quiet = room - MIN(room, (sizing->crowded + each - 1) / each);
     list_options(sizing, job, (uint32_t)MIN(most, allowance / each),
                  (uint32_t[HINTS]){request->preferred_ranks, wanted, room, quiet,
-                                   rw_outlook_room(outlook, request, INFINITY, NULL)});
+                                   rw_outlook_room_up_to(outlook, request, INFINITY, most)});
 
     for (size_t i = 0; i < sizing->n_options; i++) {
         Rw__Decision__Option *option = &sizing->options[i];

@@ -84,7 +84,9 @@ void rw_stock_notice(RwStock *stock, RwMirrorKind kind, const json_t *before, co
         mark_node(stock, RW_NAME_OF(object));
         json_object_set(stock->changed_nodes, RW_NAME_OF(object), json_true());
     } else if (kind == RW_MIRROR_SPACES) {
-        stock->shy_pods_changed = true;
+        g_autoptr(GPtrArray) shy = rw_mirror_shy_pods(stock->mirror);
+        stock->pods_changed = true;
+        stock->shy_pods_changed |= shy->len > 0;
     }
 }
 

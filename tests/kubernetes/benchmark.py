@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import os
 import re
 import signal
 import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 from support.cluster import Cluster, until
 from support.handmade import HandmadeJob
@@ -16,6 +19,7 @@ from support.paths import BIN
 from support.release import Images, Release
 
 CORES = 2
+WORKERS = "training.kubeflow.org/job-role%3Dworker"
 
 
 def clear(space):
@@ -59,15 +63,16 @@ def start(space, images, options):
     print(f"  {'MPIJob over the faster by hand':32} {ours / min(by_hand):5.2f}   (target 1.25)")
 
 
-def count_pods(space):
-    page = space.cluster.api("GET", space.path("pods") + "?limit=1")
+def count(space, kind, selector=None):
+    query = f"?labelSelector={selector}" if selector else "?limit=1"
+    page = space.cluster.api("GET", space.path(kind) + query)
     return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
 
-def seconds_to_create(space, count, begin):
+def seconds_to_create(space, pods, begin):
     began = time.monotonic()
     begin()
-    until(lambda: count_pods(space) >= count, f"{count} pods")
+    until(lambda: count(space, "pods") >= pods, f"{pods} pods")
     return time.monotonic() - began
 
 
@@ -92,6 +97,60 @@ def burst(space, images, options, workers=256):
         clear(space)
     print(f"  {'the same pods, on 16 connections':32} {statistics.median(bare):5.2f}")
     print(f"  {'MPIJob':32} {statistics.median(ours):5.2f}   (target 2)")
+
+
+def cpu_seconds(program, mark):
+    """Of the process of that name whose arguments or cgroup have the mark."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            known = (process / "cmdline").read_text() + (process / "cgroup").read_text()
+            if known.split("\0")[0].endswith(program) and mark in known.replace("_", "-"):
+                fields = (process / "stat").read_text().rsplit(")", 1)[1].split()
+                return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    raise LookupError(program)
+
+
+def bare_copy(made):
+    """An object as a script would make it, under a name of its own."""
+    copy = {key: made[key] for key in ("apiVersion", "kind", "spec", "data") if key in made}
+    copy["metadata"] = {"name": f"bare-{made['metadata']['name']}"}
+    if made["kind"] == "Job":
+        copy["spec"] = {"template": {"spec": made["spec"]["template"]["spec"]}}
+    if made["kind"] == "MPIJob":
+        copy["spec"].setdefault("runPolicy", {})["managedBy"] = "kueue.x-k8s.io/multikueue"
+    return copy
+
+
+def many(space, images, options):
+    """MPIJobs applied at once, until each has its worker, launcher Job and other objects"""
+    pods = space.cluster.api("GET", "/api/v1/pods")["items"]
+    own = next(pod for pod in pods if "coordinator" in pod["metadata"]["name"])
+    marks = {"kube-apiserver": options.state, "rankwise-coordinator": own["metadata"]["uid"]}
+
+    def measure(label, objects):
+        before = [cpu_seconds(*mark) for mark in marks.items()]
+        began, wanted = time.monotonic(), count(space, "jobs") + options.jobs
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(space.create, objects))
+        until(lambda: count(space, "jobs") >= wanted, "the launcher Jobs")
+        until(lambda: count(space, "pods", WORKERS) >= options.jobs, "the workers")
+        seconds = time.monotonic() - began
+        spent = [f"{cpu_seconds(*mark) - old:.1f}" for mark, old in zip(marks.items(), before)]
+        print(f"| {label} | {seconds:.1f} | {' | '.join(spent)} |")
+
+    jobs = [mpijob(f"many{i}", images.mpi(), workers=1, cpu="1m") for i in range(options.jobs)]
+    for job in jobs:
+        for replicas in job["spec"]["mpiReplicaSpecs"].values():
+            replicas["template"]["spec"]["schedulerName"] = "nobody"
+    print(f"| {options.jobs} jobs | Seconds | API server, CPU s | Coordinator, CPU s |")
+    print("|---|--:|--:|--:|")
+    measure("As MPIJobs", jobs)
+    parts = {"mpijobs": "", "services": "", "configmaps": "-config", "secrets": "-ssh"}
+    parts.update(jobs="-launcher", pods="-worker-0")
+    made = [
+        space.get(kind, f"many{i}{end}") for i in range(len(jobs)) for kind, end in parts.items()
+    ]
+    measure("The same objects made directly, on 16 connections", map(bare_copy, made))
 
 
 def run_shots(space, image, app, ranks, options):
@@ -131,18 +190,20 @@ def batch(space, images, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (start, burst, batch)}
+    parts = {part.__name__: part for part in (start, burst, batch, many)}
     parser = argparse.ArgumentParser("tools/bench/kubernetes", description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="default: all")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--jobs", type=int, default=200)
     parser.add_argument("--shots", type=int, default=5)
     parser.add_argument("--width", type=int, default=1000)
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the test bed is stopped
-    settings = {"TESTBED_KUBELET_CONFIG": "maxPods: 200"}
+    settings = {"TESTBED_KUBELET_CONFIG": "maxPods: 250"}
     with tempfile.TemporaryDirectory() as state, Cluster(
         TESTBED_STATE=f"{state}/bed", **settings
     ) as cluster:
+        options.state = state.replace("_", "-")
         images = Images(cluster)
         Release(cluster, images).install()
         for part in [parts[options.part]] if options.part else parts.values():

@@ -3,18 +3,24 @@
 #include "coordinator/core/fit.h"
 #include "coordinator/core/place/factors.h"
 #include "coordinator/core/place/gauges.h"
+#include "coordinator/core/place/shortlist.h"
 
 static const double TRIAL_GBS = 8;
 /* For a node on which other programs use every core. They compete for caches and for power. */
 static const double TENANT_PENALTY = 0.04;
 static const double CACHE_PENALTY = 0.005, SMT_PENALTY = 0.0005;
 
-static double top_speed(const RwCluster *cluster)
+/* Of a large cluster, the nodes with room and a sample of the others will do. */
+static double top_speed(const RwCluster *cluster, const uint32_t *rooms)
 {
+    guint stride = cluster->nodes->len / RW_FEW_SITES + 1;
     double top = 0;
-    RW_EACH (RwNode, node, cluster->nodes)
-        for (uint32_t kind = 0; kind < node->machine->n_kinds; kind++)
+    for (guint i = 0; i < cluster->nodes->len; i++) {
+        const RwNode *node = cluster->nodes->pdata[i];
+        for (uint32_t kind = 0; (rooms[i] > 0 || i % stride == 0) && kind < node->machine->n_kinds;
+             kind++)
             top = MAX(top, rw_gauge_speed(node, kind));
+    }
     return top;
 }
 
@@ -104,20 +110,42 @@ static bool has_gpu(const RwMachine *machine)
     return false;
 }
 
-void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *cluster,
-                   const uint32_t *rooms)
+static uint32_t *list_rooms(const Rw__Request *request, uint32_t ranks, const RwCluster *cluster,
+                            const uint32_t *given)
+{
+    uint32_t *rooms = g_new(uint32_t, cluster->nodes->len);
+    for (guint i = 0; i < cluster->nodes->len; i++) {
+        const RwNode *node = cluster->nodes->pdata[i];
+        rooms[i] = given != NULL ? given[i] : rw_fit_ranks(request, node, node->capacity);
+    }
+    rw_shortlist(cluster, request, ranks, rooms);
+    return rooms;
+}
+
+static void make_room_for_sites(RwScene *scene, const uint32_t *rooms)
+{
+    size_t n_sites = 0, n_banks = 0;
+    for (guint i = 0; i < scene->cluster->nodes->len; i++) {
+        n_sites += rooms[i] > 0;
+        n_banks +=
+            rooms[i] > 0 ? ((RwNode *)scene->cluster->nodes->pdata[i])->machine->n_domains : 0;
+    }
+    scene->sites = g_new(RwSite, n_sites);
+    scene->banks = g_new(RwBank, n_banks);
+}
+
+void rw_scene_init(RwScene *scene, const Rw__Request *request, uint32_t ranks,
+                   const RwCluster *cluster, const uint32_t *rooms)
 {
     *scene = (RwScene){request, cluster, rw_habits_appetite(cluster->model, request)};
-    size_t n_banks = 0;
-    RW_EACH (RwNode, node, cluster->nodes)
-        n_banks += node->machine->n_domains;
-    scene->sites = g_new(RwSite, cluster->nodes->len);
-    RwBank *banks = scene->banks = g_new(RwBank, n_banks);
-    double top = top_speed(cluster);
+    g_autofree uint32_t *listed = list_rooms(request, ranks, cluster, rooms);
+    make_room_for_sites(scene, listed);
+    RwBank *banks = scene->banks;
+    double top = top_speed(cluster, listed);
 
-    RW_EACH (RwNode, node, cluster->nodes) {
-        uint32_t room =
-            rooms != NULL ? rooms[node->index] : rw_fit_ranks(request, node, node->capacity);
+    for (guint i = 0; i < cluster->nodes->len; i++) {
+        const RwNode *node = cluster->nodes->pdata[i];
+        uint32_t room = listed[i];
         if (room == 0)
             continue;
         RwSite *site = &scene->sites[scene->n_sites++];

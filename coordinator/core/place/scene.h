@@ -33,9 +33,9 @@ typedef struct {
     RwBank *banks;
 } RwScene;
 
-/* `rooms` is as for rw_place. */
-void rw_scene_init(RwScene *scene, const Rw__Request *request, const RwCluster *cluster,
-                   const uint32_t *rooms);
+/* For up to `ranks` ranks. `rooms` is as for rw_place. */
+void rw_scene_init(RwScene *scene, const Rw__Request *request, uint32_t ranks,
+                   const RwCluster *cluster, const uint32_t *rooms);
 void rw_scene_clear(RwScene *scene);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RwScene, rw_scene_clear)
 

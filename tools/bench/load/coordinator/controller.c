@@ -1,7 +1,8 @@
 /* Takes the place of the MPIJob controller in load-coordinator. Nodes are mirrored and stocked as
  * ever, but no MPIJob or pod exists: jobs are made up, and start and end on the agents' word.
  *
- * Once every node has joined, it keeps $LOAD_JOBS jobs waiting. It prints a line for each pass: the
+ * Once every node has joined, jobs trickle in until the cluster is full, or only the smallest would
+ * run. From then on it keeps $LOAD_JOBS waiting. It prints a line for each pass: the
  * time, the seconds that it took, the jobs started, and those that then run and wait. */
 #include "coordinator/kube/controller.h"
 
@@ -14,6 +15,7 @@
 enum {
     TICK_MS = 20,
     JOBS_PER_TICK = 200,
+    TRICKLE = 50,
 };
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     RwStock *stock;
     LoadJobs *jobs;
     size_t nodes, wanted;
+    bool filled;
     guint tick;
 } StandIn;
 
@@ -39,7 +42,8 @@ static gboolean on_tick(gpointer data)
         rw_engine_touch(own->engine);
     if (rw_core_cluster(own->core)->nodes->len < own->nodes)
         return G_SOURCE_CONTINUE;
-    for (int i = 0; i < JOBS_PER_TICK && count_waiting(own->core) < own->wanted; i++) {
+    size_t wanted = own->filled ? own->wanted : MIN(own->wanted, TRICKLE);
+    for (int i = 0; i < JOBS_PER_TICK && count_waiting(own->core) < wanted; i++) {
         rw_auto Rw__JobEvent__Submitted *job = load_jobs_next(own->jobs);
         g_autoptr(GError) error = NULL;
         if (rw_engine_submit(own->engine, job, &error) == NULL)
@@ -51,12 +55,13 @@ static gboolean on_tick(gpointer data)
 
 static void on_stored(const RwEffects *effects, void *data)
 {
-    const StandIn *own = data;
+    StandIn *own = data;
     unsigned starts = 0;
     RW_EACH (Rw__JobEvent, event, effects->events)
         starts += event->kind_case == RW__JOB_EVENT__KIND_ALLOCATED;
     if (rw_engine_pass_seconds(own->engine) == 0)
         return;
+    own->filled |= starts == 0 && count_waiting(own->core) >= TRICKLE;
     printf("%.3f %.6f %u %u %zu\n", rw_now(), rw_engine_pass_seconds(own->engine), starts,
            rw_core_cluster(own->core)->holders->len, count_waiting(own->core));
     fflush(stdout);
