@@ -11,7 +11,7 @@ static void *await_change(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UN
         asked->timeout_seconds -= LOOK_SECONDS;
     call->timed_out = false;
     if (asked->timeout_seconds > 0 && !rw_view_has_changed(admin->view, asked->cursor))
-        return rw_call_park(call, await_change, LOOK_SECONDS);
+        return rw_call_park(call, await_change, CLAMP(asked->timeout_seconds, 1e-3, LOOK_SECONDS));
     Rw__Changes *changes = rw_view_read(admin->view, asked->cursor);
     changes->simulated = admin->status->simulated;
     return changes;
