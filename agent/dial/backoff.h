@@ -7,6 +7,8 @@
 typedef struct {
     guint failures;
     double spread_seconds;
+    double crowding;  /* seconds more, after calls that were slow to fail */
+    gint64 call_time; /* monotonic, of the latest call; 0 after a success */
 } RwBackoff;
 
 /* After a success. The coordinator says over how long its agents are to spread their calls. */

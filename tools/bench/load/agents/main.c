@@ -11,10 +11,13 @@
 #include "tools/bench/load/agents/machines.h"
 
 enum {
+    SHUFFLING_PRIME = 1000003,
     TICK_MS = 10,
     TICKS_PER_LINE = 25,
     TICKS_PER_SAMPLE = 500,
     TICKS_PER_LOOK = 50, /* at whether a task has ended */
+    /* Nodes first come up a few at a time. After a restart, nothing but back-off holds them. */
+    MOST_JOINING = 32,
 };
 
 typedef struct Crowd Crowd;
@@ -34,9 +37,9 @@ typedef struct {
 struct Crowd {
     int count;
     char *address, *authority_path, *authority;
-    double join_seconds, pace;
+    double pace;
     Agent *agents;
-    unsigned connected;
+    int started, connected;
     gint64 start, ticks;
 };
 
@@ -150,11 +153,12 @@ static gboolean tick(gpointer data)
 {
     Crowd *crowd = data;
     gint64 now = g_get_monotonic_time();
+    crowd->started = CLAMP(crowd->connected + MOST_JOINING, crowd->started, crowd->count);
     for (; crowd->ticks < (now - crowd->start) / 1000 / TICK_MS; crowd->ticks++) {
-        for (int i = 0; i < crowd->count; i++)
+        for (int i = 0; i < crowd->started; i++)
             tick_agent(&crowd->agents[i], now);
         if (crowd->ticks % TICKS_PER_LINE == 0)
-            printf("%u\n", crowd->connected);
+            printf("%d\n", crowd->connected);
     }
     fflush(stdout);
     return G_SOURCE_CONTINUE;
@@ -165,13 +169,9 @@ static void gather(Crowd *crowd)
     crowd->start = g_get_monotonic_time();
     crowd->agents = g_new(Agent, crowd->count);
     for (int i = 0; i < crowd->count; i++) {
-        double delay = g_random_double_range(0, crowd->join_seconds);
-        crowd->agents[i] = (Agent){crowd,
-                                   i,
-                                   g_strdup_printf("node-%04d", i),
-                                   .call_time = crowd->start + (gint64)(delay * G_USEC_PER_SEC),
-                                   .assignment = RW_NEW(assignment),
-                                   .report = RW_NEW(report)};
+        int index = (int)((uint64_t)i * SHUFFLING_PRIME % crowd->count);
+        crowd->agents[i] = (Agent){crowd, i, g_strdup_printf("node-%04d", i),
+                                   .assignment = RW_NEW(assignment), .report = RW_NEW(report)};
     }
 }
 
@@ -182,7 +182,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {"count", 0, 0, G_OPTION_ARG_INT, &crowd.count, "Of agents", "N"},
         {"address", 0, 0, G_OPTION_ARG_STRING, &crowd.address, "The coordinator's", "HOST:PORT"},
         {"authority", 0, 0, G_OPTION_ARG_FILENAME, &crowd.authority_path, "Its ca.crt", "FILE"},
-        {"join", 0, 0, G_OPTION_ARG_DOUBLE, &crowd.join_seconds, "Come over this time", "SECONDS"},
         {"pace", 0, 0, G_OPTION_ARG_DOUBLE, &crowd.pace, "Run jobs this much faster", "FACTOR"},
         {NULL},
     };
