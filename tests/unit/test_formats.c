@@ -10,6 +10,7 @@
 #include "tests/unit/support/core.h"
 
 #define FORMATS "tests/data/formats"
+#define ADVICE "add a step to the schema, or if the format is unreleased, run tools/store-format"
 
 static const double THEN = 1.8e9;
 
@@ -243,7 +244,7 @@ static void assert_kept(json_t *then, json_t *now, const char *path)
     if (json_is_object(then)  ? !json_is_object(now)
         : json_is_array(then) ? !json_is_array(now) || json_array_size(then) != json_array_size(now)
                               : !json_equal(then, now))
-        g_error("%s has changed; if the format is not released yet, run tools/store-format", path);
+        g_error("%s has changed; " ADVICE, path);
     json_object_foreach (then, key, value) {
         g_autofree char *inner = g_strconcat(path, ".", key, NULL);
         assert_kept(value, json_object_get(now, key), inner);
@@ -252,13 +253,16 @@ static void assert_kept(json_t *then, json_t *now, const char *path)
         assert_kept(value, json_array_get(now, i), path);
 }
 
+/* Names and columns, since the text of an altered table differs from that of a new one. */
 static char *schema_of(RwStore *store)
 {
-    g_autoptr(GPtrArray) parts = collect(
-        store, "SELECT group_concat(type || ' ' || name || ' ' || "
-               "(SELECT coalesce(group_concat(name), '') FROM pragma_table_info(part.name))) "
-               "FROM (SELECT * FROM sqlite_schema ORDER BY name) AS part");
-    return g_ptr_array_steal_index(parts, 0);
+    static const char list[] =
+        "SELECT group_concat(printf('%s(%s%s)', name,"
+        "    (SELECT group_concat(name) FROM pragma_table_info(part.name)),"
+        "    (SELECT group_concat(name) FROM pragma_index_info(part.name))), ' ') "
+        "FROM (SELECT name FROM sqlite_schema ORDER BY name) AS part";
+    g_autoptr(GPtrArray) rows = collect(store, list);
+    return g_ptr_array_steal_index(rows, 0);
 }
 
 static void check_format(int format, RwStore *fresh, const char *scratch)
@@ -273,7 +277,8 @@ static void check_format(int format, RwStore *fresh, const char *scratch)
     g_autoptr(RwStore) store = rw_store_open(copy, &error);
     g_assert_no_error(error);
     g_autofree char *upgraded = schema_of(store), *newest = schema_of(fresh);
-    g_assert_cmpstr(upgraded, ==, newest);
+    if (!g_str_equal(upgraded, newest))
+        g_error("%s becomes %s, not %s; " ADVICE, stored, upgraded, newest);
     g_autoptr(json_t) then = json_load_file(expected, 0, NULL);
     g_autoptr(json_t) now = read_content(store, folder);
     assert_kept(then, now, expected);
