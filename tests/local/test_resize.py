@@ -275,6 +275,12 @@ def test_run_keeps_its_streams_over_a_restart(rankwise, tmp_path):
         assert run.wait(PATIENCE) == 3
 
 
+def test_a_job_can_be_held_at_its_size_right_after_submission(rankwise):
+    job = rankwise.submit("-n", 1, "--resizable", "restart", "--launcher", "none", "sleep", 600)
+    rankwise("resize", job, 1)
+    assert rankwise.job(job)["size_held"]
+
+
 def test_what_cannot_be_resized(rankwise, rest):
     fixed = rankwise.submit("--launcher", "none", "sleep", "600")
     job = rankwise.submit("-n", "1..2", "--resizable", "memory", "--launcher", "none", "sleep", 600)

@@ -22,11 +22,34 @@ static Rw__Job *await_answer(RwClient *client, char *id, GError **error)
     return g_steal_pointer(&job);
 }
 
-/* After any resize that is under way. */
+/* A job that was submitted a moment ago has its cores, but does not run yet. */
+static Rw__Job *await_steady(RwClient *client, char *id, GError **error)
+{
+    Rw__WaitJobRequest wait = RW__WAIT_JOB_REQUEST__INIT;
+    wait.id = id;
+    wait.until_started = true;
+    rw_auto Rw__Job *job = await_answer(client, id, error);
+    while (job != NULL && job->state == RW__JOB__STATE__STARTING)
+        RW_REPLACE(job, rw_client_call(client, "WaitJob", &wait, error));
+    return g_steal_pointer(&job);
+}
+
+static bool needs_only_holding(const Rw__Job *job, uint32_t ranks)
+{
+    return job->state == RW__JOB__STATE__RUNNING && job->ranks == ranks &&
+           job->request->resizable != RW__REQUEST__RESIZABLE__NO;
+}
+
 static Rw__Job *offer(RwClient *client, Rw__ResizeJobRequest *request, GError **error)
 {
-    rw_auto Rw__Job *before = await_answer(client, request->id, error);
-    return before != NULL ? rw_client_call(client, "ResizeJob", request, error) : NULL;
+    rw_auto Rw__Job *job = await_steady(client, request->id, error);
+    if (job == NULL)
+        return NULL;
+    if (!needs_only_holding(job, request->ranks))
+        return rw_client_call(client, "ResizeJob", request, error);
+    Rw__JobRef held = RW__JOB_REF__INIT;
+    held.id = job->id;
+    return rw_client_call(client, "HoldJob", &held, error);
 }
 
 static bool report(const Rw__Job *job, size_t index, GError **error)
