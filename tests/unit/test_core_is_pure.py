@@ -19,7 +19,8 @@ PURE = re.compile(
     | (cbrt|sqrt|pow|hypot|exp(2|m1)?|ldexp|log(10|1p|2)?|erfc?|tanh)f?
     | (ceil|floor|trunc|l{0,2}(round|rint)|fabs|fmax|fmin|fmod)f?
     | (__)?mem(cmp|cpy|move|set)(_chk)? | str(r?chr|n?cmp|len) | qsort
-    | __(asan|ubsan|gcov|stack_chk)_\w+ | _GLOBAL_OFFSET_TABLE_ | protobuf_c_empty_string
+    | __(asan|ubsan|gcov|stack_chk)_\w+ | _GLOBAL_OFFSET_TABLE_
+    | protobuf_c_(empty_string | message_get_packed_size)
     """,
     re.VERBOSE,
 )

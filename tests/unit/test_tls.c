@@ -129,6 +129,44 @@ static void test_mutual_tls(void)
     test_assert_known_as(server, &(RwRpcTls){later.authority}, "no connection");
 }
 
+static void finish(RwStream *stream, const void *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    rw_stream_finish(stream, NULL);
+}
+
+static void keep_code(RwStream *stream G_GNUC_UNUSED, const GError *error, void *code)
+{
+    *(int *)code = error != NULL ? error->code : 0;
+}
+
+static void take_one_message(RwStream *stream, const char *method G_GNUC_UNUSED, void *code)
+{
+    static const RwStreamHandler handler = {finish, keep_code};
+    rw_stream_accept(stream, &rw__job_ref__descriptor, &handler, code);
+}
+
+static void test_a_stranger_cannot_send_much(void)
+{
+    static const RwStreamHandler handler = {NULL, keep_code};
+    g_autoptr(RwAuthority) authority = rw_authority_new();
+    g_auto(Holder) own = certify(authority, RW_RPC_SERVER_NAME, true, HOUR);
+    static int servers_code;
+    g_autoptr(RwRpcServer) server =
+        rw_rpc_server_new_tls("127.0.0.1:0", TLS(own, own), take_one_message, &servers_code, NULL);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", rw_rpc_server_port(server));
+    for (size_t mebibytes = 7; mebibytes <= 8; mebibytes++) {
+        int code = -1;
+        rw_auto Rw__JobRef *message = RW_NEW(job_ref);
+        rw_take_string(&message->id, g_strnfill(mebibytes << 20, 'x'));
+        rw_stream_send(rw_stream_connect_tls(address, &(RwRpcTls){own.authority}, "/a/b",
+                                             &rw__empty__descriptor, &handler, &code),
+                       message);
+        while (code < 0)
+            g_main_context_iteration(NULL, TRUE);
+        g_assert_cmpint(code, ==, mebibytes < 8 ? 0 : RW_ERROR_EXHAUSTED);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -137,6 +175,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tls/proof-keeps-the-key", test_proof_keeps_the_key);
     g_test_add_func("/tls/damaged-proofs", test_damaged_proofs);
     g_test_add_func("/tls/mutual", test_mutual_tls);
+    g_test_add_func("/tls/large-messages", test_a_stranger_cannot_send_much);
     rw_rpc_start();
     int status = g_test_run();
     rw_rpc_stop();
