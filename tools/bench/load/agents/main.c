@@ -170,7 +170,7 @@ static void gather(Crowd *crowd)
     crowd->agents = g_new(Agent, crowd->count);
     for (int i = 0; i < crowd->count; i++) {
         int index = (int)((uint64_t)i * SHUFFLING_PRIME % crowd->count);
-        crowd->agents[i] = (Agent){crowd, i, g_strdup_printf("node-%04d", i),
+        crowd->agents[i] = (Agent){crowd, index, g_strdup_printf("node-%04d", index),
                                    .assignment = RW_NEW(assignment), .report = RW_NEW(report)};
     }
 }
