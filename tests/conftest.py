@@ -1,7 +1,11 @@
+import os
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.jobs import cpu_set  # noqa: E402
 from support.rankwise import Rankwise  # noqa: E402
 
 
@@ -21,3 +25,14 @@ def rankwise(tmp_path):
     cli = Rankwise(tmp_path / "home", tmp_path)
     yield cli
     cli.stop()
+
+
+@pytest.fixture(scope="session")
+def two_cores():
+    """The CPUs of two cores that we may use."""
+    siblings = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    ours = os.sched_getaffinity(0)
+    cores = {frozenset(cpu_set(Path(siblings.format(cpu)).read_text()) & ours) for cpu in ours}
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    return sorted(cores, key=min)[:2]

@@ -13,20 +13,9 @@ import grpc
 import pytest
 from google.protobuf import symbol_database
 
-from support.jobs import PROBE, cpu_set
+from support.jobs import PROBE
 from support.paths import BIN, ROOT
 from support.rankwise import Rankwise
-
-
-@pytest.fixture(scope="session")
-def two_cores():
-    """The CPUs of two cores that we may use."""
-    siblings = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    ours = os.sched_getaffinity(0)
-    cores = {frozenset(cpu_set(Path(siblings.format(cpu)).read_text()) & ours) for cpu in ours}
-    if len(cores) < 2:
-        pytest.skip("needs two cores")
-    return sorted(cores, key=min)[:2]
 
 
 @pytest.fixture
