@@ -153,7 +153,7 @@ GPtrArray *rw_archive_drop_oldest(RwStore *store, double before, unsigned count,
         "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs"
         "    WHERE end_time < ? AND id < (SELECT max(id) FROM jobs)"
         "    AND (succeeded OR NOT " RW_NOT_RERUN " OR NOT EXISTS (SELECT 1 FROM jobs AS other"
-        "        WHERE other.batch = jobs.batch AND other.succeeded IS NOT 0))"
+        "        INDEXED BY sound WHERE other.batch = jobs.batch AND other.succeeded IS NOT 0))"
         "    ORDER BY id LIMIT ?) RETURNING id";
     RwSql *sql = rw_store_sql(store);
     g_autoptr(GPtrArray) ids =

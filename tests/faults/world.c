@@ -120,11 +120,13 @@ static void audit(World *world)
     start_coordinator(world);
     check_archive(world);
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) ids =
-        rw_archive_drop_oldest(rw_engine_store(world->engine), G_MAXDOUBLE, G_MAXINT, &error);
-    g_assert_no_error(error);
-    world->deleted += ids->len;
+    for (guint count = 1; count > 0; world->deleted += count) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GPtrArray) ids =
+            rw_archive_drop_oldest(rw_engine_store(world->engine), G_MAXDOUBLE, G_MAXINT, &error);
+        g_assert_no_error(error);
+        count = ids->len;
+    }
     world->audited = world->n_wishes;
 }
 
