@@ -14,8 +14,11 @@ grpc_completion_queue *rw_rpc_queue(void);
 /* A tag for one operation on the queue. `done` runs on the main context when it completes. */
 void *rw_rpc_tag(RwRpcDone done, void *data);
 
-/* The settings of every channel and server. */
-const grpc_channel_args *rw_rpc_settings(void);
+/* Of grpc_arg: these, and then the settings of every channel and server. Of two with one name, the
+ * first counts. */
+GArray *rw_rpc_settings(const grpc_arg *own, guint count);
+#define RW_RPC_ARGUMENTS(settings)                                                                 \
+    (&(grpc_channel_args){(settings)->len, (grpc_arg *)(settings)->data})
 
 /* Wraps a call that a server received, taking the call and the metadata. */
 RwStream *rw_stream_adopt(grpc_call *call, const grpc_metadata_array *headers);

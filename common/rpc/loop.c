@@ -86,9 +86,9 @@ void *rw_rpc_tag(RwRpcDone done, void *data)
     return g_memdup2(&(Tag){done, data}, sizeof(Tag));
 }
 
-const grpc_channel_args *rw_rpc_settings(void)
+GArray *rw_rpc_settings(const grpc_arg *own, guint count)
 {
-    static grpc_arg items[] = {
+    static const grpc_arg items[] = {
         /* Or a second coordinator would share the port in silence. */
         SETTING(GRPC_ARG_ALLOW_REUSEPORT, 0),
         SETTING(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
@@ -101,6 +101,6 @@ const grpc_channel_args *rw_rpc_settings(void)
         SETTING(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000),
         {GRPC_ARG_STRING, GRPC_SSL_TARGET_NAME_OVERRIDE_ARG, .value.string = RW_RPC_SERVER_NAME},
     };
-    static const grpc_channel_args settings = {G_N_ELEMENTS(items), items};
-    return &settings;
+    GArray *all = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(grpc_arg)), own, count);
+    return g_array_append_vals(all, items, G_N_ELEMENTS(items));
 }

@@ -7,6 +7,8 @@ enum {
     HANDSHAKE_MS = 30000,
     IDLE_MS = 120000,
     MOST_CALLS = 1024, /* on one connection */
+    /* At first. A connection whose reads grow past 12 KiB is given a buffer of 64. */
+    READ_BYTES = 2 << 10,
     MOST_BUFFERED_BYTES = 1 << 30,
     /* Over a network, some calls come from whoever can reach the port. */
     MOST_SECURE_MESSAGE_BYTES = 8 << 20,
@@ -90,17 +92,14 @@ static grpc_server *create(bool secure)
         SETTING(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, HANDSHAKE_MS),
         SETTING(GRPC_ARG_MAX_CONNECTION_IDLE_MS, IDLE_MS),
         SETTING(GRPC_ARG_MAX_CONCURRENT_STREAMS, MOST_CALLS),
+        SETTING(GRPC_ARG_TCP_READ_CHUNK_SIZE, READ_BYTES),
         SETTING(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH,
                 secure ? MOST_SECURE_MESSAGE_BYTES : RW_MAX_MESSAGE_BYTES),
         {GRPC_ARG_POINTER, GRPC_ARG_RESOURCE_QUOTA,
          .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
     };
-    /* Of two settings with one name, the first counts. */
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(grpc_arg));
-    g_array_append_vals(all, limits, G_N_ELEMENTS(limits));
-    g_array_append_vals(all, rw_rpc_settings()->args, (guint)rw_rpc_settings()->num_args);
-    grpc_server *server =
-        grpc_server_create(&(grpc_channel_args){all->len, (grpc_arg *)all->data}, NULL);
+    g_autoptr(GArray) all = rw_rpc_settings(limits, G_N_ELEMENTS(limits));
+    grpc_server *server = grpc_server_create(RW_RPC_ARGUMENTS(all), NULL);
     grpc_resource_quota_unref(quota);
     return server;
 }

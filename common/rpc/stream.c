@@ -14,6 +14,10 @@ enum {
 
 static RwBacklog backlog;
 
+/* From this size, a client over a network compresses. A hello is mostly XML, and shrinks tenfold.
+ */
+static const size_t COMPRESSED_BYTES = 12 << 10;
+
 struct RwStream {
     grpc_channel *channel; /* on the client only */
     grpc_call *call;
@@ -85,7 +89,8 @@ static void write_next(RwStream *stream)
         return;
     if (stream->unsent.head != NULL) {
         stream->writing = true;
-        grpc_op send = {GRPC_OP_SEND_MESSAGE,
+        bool small = grpc_byte_buffer_length(stream->unsent.head->data) < COMPRESSED_BYTES;
+        grpc_op send = {GRPC_OP_SEND_MESSAGE, small ? GRPC_WRITE_NO_COMPRESS : 0,
                         .data.send_message.send_message = stream->unsent.head->data};
         start(stream, on_written, &send, 1);
     } else if (stream->finishing) {
@@ -229,7 +234,10 @@ static grpc_channel *open_channel(const char *address, const RwRpcTls *tls)
         credentials =
             grpc_ssl_credentials_create(tls->authority, tls->key ? &own : NULL, NULL, NULL);
     }
-    grpc_channel *channel = grpc_channel_create(address, credentials, rw_rpc_settings());
+    const grpc_arg deflate =
+        SETTING(GRPC_COMPRESSION_CHANNEL_DEFAULT_ALGORITHM, GRPC_COMPRESS_DEFLATE);
+    g_autoptr(GArray) all = rw_rpc_settings(&deflate, tls != NULL);
+    grpc_channel *channel = grpc_channel_create(address, credentials, RW_RPC_ARGUMENTS(all));
     grpc_channel_credentials_release(credentials);
     return channel;
 }
