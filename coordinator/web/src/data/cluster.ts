@@ -1,5 +1,11 @@
 // The page's copy of the cluster, and what follows from it.
-import type { Changes, ChangesQueue, JobSummary, NodeSummary, NodeSummaryDomain } from "../../generated/messages";
+import type {
+  Changes,
+  ChangesQueue,
+  JobSummary,
+  NodeSummary,
+  NodeSummaryDomain,
+} from "../../generated/messages";
 
 export const KEPT_ENDED = 1000;
 /** The share of its peak bandwidth above which a NUMA node slows its jobs. */
@@ -69,7 +75,9 @@ export function applyChanges(before: Cluster | undefined, changes: Changes): Clu
       (a, b) => collator.compare(a.zone, b.zone) || collator.compare(a.name, b.name),
     ),
     running,
-    waiting: (queue?.jobs ?? []).flatMap((id) => jobsById.get(id) ?? []).filter((job) => job.state === "queued"),
+    waiting: (queue?.jobs ?? [])
+      .flatMap((id) => jobsById.get(id) ?? [])
+      .filter((job) => job.state === "queued"),
     ended,
     holders: groupBy(holdings, (holding) => holding.node),
   };

@@ -39,7 +39,10 @@ function Totals({ cluster: { nodes, running, waiting, queue, now } }: { cluster:
   const inState = (state: string) => nodes.filter((node) => stateOf(node) === state).length;
   const troubles = ["offline", "drained"].filter(inState).map((is) => `${inState(is)} ${is}`);
   const pressures = nodes.flatMap((node) => node.domains.flatMap((one) => pressureOf(one) ?? []));
-  const oldest = waiting.reduce((time, job) => Math.min(time, job.submit_time), queue?.first_submit_time || now);
+  const oldest = waiting.reduce(
+    (time, job) => Math.min(time, job.submit_time),
+    queue?.first_submit_time || now,
+  );
   return (
     <div class="stats">
       <Stat
@@ -96,7 +99,11 @@ export function Overview({ cluster }: { cluster: Cluster }) {
         <Card
           title="Why jobs wait"
           tools={
-            waiting.length > 0 && <a href="#/jobs?state=waiting">{cluster.queue?.length ? "The first" : "All"} {count(waiting.length)}</a>
+            waiting.length > 0 && (
+              <a href="#/jobs?state=waiting">
+                {cluster.queue?.length ? "The first" : "All"} {count(waiting.length)}
+              </a>
+            )
           }
         >
           {waiting.length === 0 ? (
