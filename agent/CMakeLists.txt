@@ -9,7 +9,7 @@ rw_library(rw_dial dial rw_rpc rw_tls)
 rw_program(rankwise-supervisor launch/supervisor rw_launch)
 rw_library(rw_image launch/image rw_common)
 add_executable(rankwise-image launch/image/main.c)
-target_link_libraries(rankwise-image PRIVATE rw_image rw_cli)
+target_link_libraries(rankwise-image PRIVATE rw_image)
 rw_program(rankwise-agent . rw_power rw_launch rw_pods rw_http rw_dial)
 
 add_library(rankwise-monitoring MODULE launch/preload/monitoring.c)

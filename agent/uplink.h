@@ -1,7 +1,7 @@
 /* The agent's stream to the coordinator: samples and reports go up, assignments come down. It
  * reconnects by itself. */
 #pragma once
-#include "agent/executor.h"
+#include "agent/enforce/executor.h"
 #include "agent/power/power.h"
 #include "agent/sensors/sensors.h"
 #include "common/http/exporter.h"

@@ -11,11 +11,11 @@ set(pages ${PROJECT_BINARY_DIR}/share/man/man1)
 add_custom_command(
     OUTPUT ${pages}/rankwise.1
     COMMAND ${shell}/write-manual $<TARGET_FILE:rankwise> ${pages}
-    DEPENDS rankwise rankwise-image rankwise-offline ${shell}/write-manual ${shell}/manual.awk)
+    DEPENDS rankwise rankwise-offline ${shell}/write-manual ${shell}/manual.awk)
 add_custom_target(manual ALL DEPENDS ${pages}/rankwise.1)
 
 rw_library(rw_simulate simulate rw_cli rw_core PkgConfig::zlib)
-rw_library(rw_offline offline rw_simulate rw_store rw_forecast rw_yaml)
+rw_library(rw_offline offline rw_simulate rw_store rw_forecast rw_image rw_yaml)
 add_executable(rankwise-offline offline/main.c)
 target_link_libraries(rankwise-offline PRIVATE rw_offline)
 rw_program(rankwise-srun srun rw_common)

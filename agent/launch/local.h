@@ -1,7 +1,7 @@
 /* The executor for one machine: it runs each task's command under a supervisor. No other executor
  * executes anything. */
 #pragma once
-#include "agent/executor.h"
+#include "agent/enforce/executor.h"
 #include "common/topology.h"
 
 /* Expects to be in the state directory, and adopts the tasks that it finds there. Cgroups go under

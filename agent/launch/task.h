@@ -1,6 +1,6 @@
 /* The agent's hold on one task: its folder, its cgroup, and the link to its supervisor. */
 #pragma once
-#include "agent/executor.h"
+#include "agent/enforce/executor.h"
 #include "agent/launch/folder.h"
 
 /* What all tasks share. */

@@ -38,13 +38,8 @@ void rw_rpc_stop(void);
 void rw_stream_send(RwStream *stream, const void *message);
 void rw_stream_cancel(RwStream *stream);
 
-/* Client: calls `method`, such as RW_AGENT_METHOD, on a connection of its own. If the
- * server cannot be reached, the stream closes with that error. */
-RwStream *rw_stream_connect(const char *address, const char *method,
-                            const ProtobufCMessageDescriptor *incoming,
-                            const RwStreamHandler *handler, void *data);
-
-/* Likewise over TLS, unless `tls` is NULL. */
+/* Client: calls `method`, such as RW_AGENT_METHOD, on a connection of its own, over TLS unless
+ * `tls` is NULL. If the server cannot be reached, the stream closes with that error. */
 RwStream *rw_stream_connect_tls(const char *address, const RwRpcTls *tls, const char *method,
                                 const ProtobufCMessageDescriptor *incoming,
                                 const RwStreamHandler *handler, void *data);

@@ -242,13 +242,6 @@ static grpc_channel *open_channel(const char *address, const RwRpcTls *tls)
     return channel;
 }
 
-RwStream *rw_stream_connect(const char *address, const char *method,
-                            const ProtobufCMessageDescriptor *incoming,
-                            const RwStreamHandler *handler, void *data)
-{
-    return rw_stream_connect_tls(address, NULL, method, incoming, handler, data);
-}
-
 RwStream *rw_stream_connect_tls(const char *address, const RwRpcTls *tls, const char *method,
                                 const ProtobufCMessageDescriptor *incoming,
                                 const RwStreamHandler *handler, void *data)

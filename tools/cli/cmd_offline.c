@@ -1,12 +1,11 @@
-/* The commands that other programs carry out. They are described here, for the overview. */
+/* The commands that rankwise-offline carries out. They are described here, for the overview. */
 #include "common/error.h"
 #include "common/file.h"
-#include "common/image.h"
 #include "tools/cli/commands.h"
 
-static int become(const char *name, char **argv, GError **error)
+int rw_cli_go_offline(char **argv, GError **error)
 {
-    g_autofree char *program = rw_sibling_program(name);
+    g_autofree char *program = rw_sibling_program("rankwise-offline");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, program);
     g_strv_builder_addv(builder, (const char **)argv);
@@ -16,16 +15,6 @@ static int become(const char *name, char **argv, GError **error)
     return RW_EXIT_FAILED;
 }
 
-int rw_cli_go_offline(char **argv, GError **error)
-{
-    return become("rankwise-offline", argv, error);
-}
-
-static int go_to_images(char **argv, GError **error)
-{
-    return become(RW_IMAGE_PROGRAM, argv, error);
-}
-
 const RwCliCommand rw_command_images = {
     .name = "images",
     .operands = "[prune]",
@@ -33,7 +22,7 @@ const RwCliCommand rw_command_images = {
     .examples = "  rankwise images\n"
                 "  rankwise images prune\n",
     .most_operands = 1,
-    .run = go_to_images,
+    .run = rw_cli_go_offline,
 };
 
 const RwCliCommand rw_command_apps = {

@@ -5,6 +5,7 @@
 int rw_offline_apps(char **argv, GError **error);
 int rw_offline_backup(char **argv, GError **error);
 int rw_offline_forecast(char **argv, GError **error);
+int rw_offline_images(char **argv, GError **error);
 int rw_offline_plan(char **argv, GError **error);
 int rw_offline_profile(char **argv, GError **error);
 int rw_offline_replay(char **argv, GError **error);

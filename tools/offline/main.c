@@ -12,6 +12,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         {rw_command_plan, rw_offline_plan},     {rw_command_simulate, rw_offline_simulate},
         {rw_command_replay, rw_offline_replay}, {rw_command_forecast, rw_offline_forecast},
         {rw_command_backup, rw_offline_backup}, {rw_command_restore, rw_offline_restore},
+        {rw_command_images, rw_offline_images},
     };
     const RwCliCommand *commands[G_N_ELEMENTS(own) + 1] = {NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {

@@ -1,7 +1,7 @@
 /* The executor of a Kubernetes node. It starts nothing: it pins the pods that the kubelet starts.
  */
 #pragma once
-#include "agent/executor.h"
+#include "agent/enforce/executor.h"
 #include "common/topology.h"
 
 typedef struct {

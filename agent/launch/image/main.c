@@ -2,18 +2,14 @@
  *
  *   settle                 as in common/image.h
  *   run FILE PROGRAM...    FILE holds the settled command
- *   images ...             `rankwise images`
  */
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "agent/launch/image/cache.h"
 #include "agent/launch/image/commands.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "common/units.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/print.h"
+#include "common/printable.h"
 
 static void blame_image(const Rw__Command *command, GError **error)
 {
@@ -45,42 +41,9 @@ static int run(const char *path, GStrv argv)
     if (command != NULL)
         rw_image_run(command, argv, &error);
     blame_image(command, &error);
-    rw_say("%s", error->message);
+    g_autofree char *message = rw_printable(error->message);
+    fprintf(stderr, "rankwise: %s\n", message);
     return 126;
-}
-
-static void print_table(json_t *images)
-{
-    RwTable *table = rw_table_new("DIGEST\tSIZE\tUNUSED FOR\tFROM");
-    for (size_t i = 0; i < json_array_size(images); i++) {
-        const char *digest, *source;
-        json_int_t bytes, used;
-        json_unpack(json_array_get(images, i), "{ss ss sI sI}", "digest", &digest, "source",
-                    &source, "bytes", &bytes, "last_used", &used);
-        rw_table_add(table, "%.12s", digest + strlen("sha256:"));
-        rw_table_add(table, "%s", rw_bytes_text((uint64_t)bytes).text);
-        rw_table_add(table, "%s", rw_duration_text(MAX(rw_now() - (double)used, 0)).text);
-        rw_table_add(table, "%s", source);
-    }
-    rw_table_print(table);
-}
-
-static int list_or_prune(char **argv, GError **error)
-{
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {RW_JSON_OPTION(&json), {NULL}};
-    char **words = rw_cli_parse(&rw_command_images, argv, options, error);
-    if (words != NULL && *words != NULL && !g_str_equal(*words, "prune"))
-        return rw_fail_usage(error, "unexpected argument '%s'", *words);
-    g_autofree char *cache = words != NULL ? rw_cache_path(error) : NULL;
-    if (cache == NULL || (*words != NULL && !rw_cache_prune(cache, error)))
-        return RW_EXIT_FAILED;
-    g_autoptr(json_t) images = rw_cache_list(cache);
-    if (json)
-        rw_print_json(g_steal_pointer(&images));
-    else
-        print_table(images);
-    return 0;
 }
 
 int main(int argc, char **argv)
@@ -89,7 +52,6 @@ int main(int argc, char **argv)
         return settle();
     if (argc > 3 && g_str_equal(argv[1], "run"))
         return run(argv[2], argv + 3);
-    RwCliCommand images = rw_command_images;
-    images.run = list_or_prune;
-    return rw_cli_main((const RwCliCommand *[]){&images, NULL}, argv);
+    fputs("rankwise-image is started by rankwise's other programs\n", stderr);
+    return 2;
 }
