@@ -128,6 +128,13 @@ static void name_app(Rw__Request *request, const json_t *pod)
     rw_take_string(&request->input, rw_json_digest(input));
 }
 
+static bool read_option(Rw__Request *request, const char *name, const char *text, GError **error)
+{
+    if (g_str_equal(name, "record-traffic"))
+        return rw_fail(error, RW_ERROR_INVALID, "traffic is recorded on one machine only");
+    return rw_request_set_option(request, name, text, error);
+}
+
 bool rw_spec_read_options(const json_t *object, const json_t *pod, Rw__Request *request,
                           GError **error)
 {
@@ -136,7 +143,7 @@ bool rw_spec_read_options(const json_t *object, const json_t *pod, Rw__Request *
     RW_EACH_KEY (key, annotations) {
         const char *name = without_prefix(key);
         if (name != NULL && is_option(name) &&
-            !rw_request_set_option(request, name, RW_TEXT_AT(annotations, key), error))
+            !read_option(request, name, RW_TEXT_AT(annotations, key), error))
             return rw_fail_within(error, "metadata.annotations[%s]: ", key);
     }
     return true;
@@ -168,6 +175,8 @@ static bool read_own_annotation(RwSpec *spec, const char *name, const char *text
     if (g_str_equal(name, "cores-per-rank") && !spec->sized)
         return rw_fail(error, RW_ERROR_INVALID,
                        "needs " RW_PREFIX "ranks; fixed workers get the cores that they request");
+    if (g_str_equal(name, "resizable") && !spec->sized)
+        return rw_fail(error, RW_ERROR_INVALID, "needs " RW_PREFIX "ranks, with a range");
     return is_option(name) || rw_fail(error, RW_ERROR_INVALID, "no such option");
 }
 

@@ -46,6 +46,10 @@ static void test_faults_name_the_field(void)
         {NOTES("'rankwise.io/array':'3-1'"), "metadata.annotations[rankwise.io/array]:"},
         {NOTES("'rankwise.io/cores-per-rank':'2'"),
          "metadata.annotations[rankwise.io/cores-per-rank]: needs"},
+        {NOTES("'rankwise.io/resizable':'memory'"),
+         "metadata.annotations[rankwise.io/resizable]: needs"},
+        {NOTES("'rankwise.io/record-traffic':'always'"),
+         "metadata.annotations[rankwise.io/record-traffic]: traffic is recorded on one"},
         {NOTES("'rankwise.io/size':'4'"), "metadata.annotations[rankwise.io/size]: no such option"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
