@@ -11,7 +11,7 @@ static bool is_executable(const char *path)
 }
 
 /* Not made canonical: ".." after a symbolic link is the kernel's to resolve. */
-static char *in_directory(const Rw__Command *command, const char *path)
+char *rw_command_resolve(const Rw__Command *command, const char *path)
 {
     g_autofree char *directory = rw_bytes_to_string(command->directory);
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
@@ -24,7 +24,7 @@ char *rw_command_search_path(const Rw__Command *command, const char *name)
     g_auto(GStrv) folders = g_strsplit(path ?: RW_DEFAULT_PATH, ":", -1);
     for (char **folder = folders; *folder != NULL; folder++) {
         g_autofree char *relative = g_build_filename(*folder, name, NULL);
-        g_autofree char *candidate = in_directory(command, relative);
+        g_autofree char *candidate = rw_command_resolve(command, relative);
         if (is_executable(candidate))
             return g_steal_pointer(&candidate);
     }
@@ -36,7 +36,7 @@ static bool find_program(Rw__Command *command, const char *name, GError **error)
     bool bare = strchr(name, '/') == NULL;
     g_autofree char *path = bare ? rw_command_search_path(command, name) : NULL;
     if (path == NULL)
-        path = in_directory(command, name);
+        path = rw_command_resolve(command, name);
 
     if (bare && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return rw_fail(error, RW_ERROR_NOT_FOUND,

@@ -15,6 +15,9 @@ bool rw_command_check_form(const Rw__Command *command, GError **error);
 /* Fills in what the command implies and the request leaves out. `command` needs no arguments. */
 void rw_command_complete_request(const Rw__Command *command, Rw__Request *request);
 
+/* The path as the job would find it, from its directory. */
+char *rw_command_resolve(const Rw__Command *command, const char *path);
+
 /* An executable file of this name on the job's PATH, or NULL. */
 char *rw_command_search_path(const Rw__Command *command, const char *name);
 

@@ -99,3 +99,13 @@ const char *rw_csv_next_line(const char *at)
     at += *at == '\r';
     return at + (*at == '\n');
 }
+
+char *rw_csv_quote(const char *text)
+{
+    bool formula = strspn(text + strspn(text, " "), "=+-@\t\r") > 0;
+    if (!formula && strpbrk(text, ",;\t\"\r\n") == NULL)
+        return g_strdup(text);
+    g_autoptr(GString) escaped = g_string_new(text);
+    g_string_replace(escaped, "\"", "\"\"", 0);
+    return g_strdup_printf("\"%s%s\"", formula ? "'" : "", escaped->str);
+}

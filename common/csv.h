@@ -22,3 +22,6 @@ static inline bool rw_csv_ends_line(char c)
 
 /* The start of the line after the one that `at` is in, or the end of the text. */
 const char *rw_csv_next_line(const char *at);
+
+/* The text as a cell between commas, which no spreadsheet takes for a formula. */
+char *rw_csv_quote(const char *text);

@@ -163,7 +163,7 @@ const RwRequestOption rw_request_options[] = {
     {"slowdown", 0, "PERCENT",
      "Save energy, taking up to this much longer, such as 10%; 0% refuses", parse_slowdown},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
-    {"batch", 0, "NAME", "The batch that the job belongs to", parse_batch},
+    {"batch", 'b', "NAME", "The batch that the job belongs to", parse_batch},
     {"batch-limit", 0, "N", "Start only while fewer than N jobs of the batch are under way",
      parse_batch_limit},
     {"after", 0, "ID,...", "Start once these jobs have succeeded", parse_after},

@@ -79,6 +79,12 @@ def test_profile_stops_at_a_failure(rankwise):
     assert rankwise.json("jobs") == []
 
 
+def test_profile_refuses_what_it_would_ignore(rankwise):
+    (rankwise.folder / "sweep").write_text("#!/bin/sh\n#SBATCH --array=1-3\ntrue\n")
+    assert "asks for an array" in rankwise("profile", "./sweep", status=1).stderr
+    assert "--batch" in rankwise("profile", "-b", "mine", "true", status=2).stderr
+
+
 def test_an_interrupted_profile_leaves_no_job(rankwise):
     with rankwise.start("profile", "-n", "1..2", *SH, "touch started; sleep 600") as process:
         eventually((rankwise.folder / "started").exists)

@@ -87,7 +87,7 @@ def test_settings_are_checked_and_amended(rankwise):
         ("--cap-others", "maybe", "yes or no"),
         ("--default-slowdown", "5", "from 0% to 100%"),
     ]:
-        assert cause in rankwise("power", option, value, status=1).stderr
+        assert cause in rankwise("power", option, value, status=2).stderr
     assert "no node of that name" in rankwise("power").stderr
     settings = rankwise.json("power", "--node-power-budget", "n7=none")["settings"]
     assert settings["node_budgets"] == [{"node": "", "watts": 2000}]

@@ -45,10 +45,12 @@ def test_refusals_name_the_cause(rankwise):
         (["hold", "9"], 1, "no job '9'"),
         (["release", "9"], 1, "no job '9'"),
         (["priority", "1"], 2, "--to"),
-        (["priority", "--to", "101", "1"], 1, "priority: not between"),
+        (["priority", "--to", "101", "1"], 2, "--to: not between"),
         (["drain", "nowhere"], 1, "no node 'nowhere'"),
         (["up", "--demo"], 1, "already up"),
-        (["up", "--demo-nodes", "-1"], 1, "1 to 5000 nodes"),
+        (["up", "--demo-nodes", "-1"], 2, "1 to 5000 nodes"),
+        (["up", "--rest-port", "70000"], 2, "--rest-port: not between"),
+        (["up", "--log-limit", "5"], 2, "--log-limit: '5' is not a size"),
     ]:
         assert cause in rankwise(*arguments, status=status).stderr
 

@@ -24,6 +24,13 @@ def test_the_budget_holds_and_beats_equal_caps(simulate, cluster):
     assert sum(ratios) / len(ratios) < 1
 
 
+def test_each_run_has_a_colour_in_the_charts(simulate, cluster, tmp_path):
+    page = tmp_path / "report.html"
+    options = "--cluster", cluster, "--power-budget", "80%", "--html", page
+    for policy in simulate(random_log(1, 5, 8), *options)["policies"]:
+        assert f".{policy}{{--colour:" in page.read_text()
+
+
 def test_a_budget_needs_nodes_and_a_part_of_the_peak(simulate, cluster):
     simulate.write(random_log(1, 5, 8))
     for options, words in [

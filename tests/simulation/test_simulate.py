@@ -153,7 +153,7 @@ def test_names_stay_text_in_the_schedule(simulate):
     "options, status, message",
     [
         ([], 1, "give --cores or --cluster"),
-        (["--cores", "0"], 1, "--cores: '0' is not"),
+        (["--cores", "0"], 2, "--cores: '0' is not"),
         (["--cores", "2", "--cluster", "x"], 2, "either"),
         (["--cores", "4", "--policy", "best"], 2, "rankwise, easy or fcfs"),
         (["--cores", "4", "--flexible", "2"], 2, "from 0 to 1"),

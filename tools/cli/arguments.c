@@ -1,6 +1,7 @@
 #include "tools/cli/arguments.h"
 
 #include <fcntl.h>
+#include <glib-unix.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -160,6 +161,21 @@ Rw__SubmitJobRequest *rw_cli_parse_job(const RwCliCommand *command, char **argv,
         return NULL;
     rw_command_complete_request(job->command, job->request);
     return g_steal_pointer(&job);
+}
+
+int rw_cli_blame_usage(GError **error)
+{
+    (*error)->domain = G_OPTION_ERROR;
+    (*error)->code = G_OPTION_ERROR_BAD_VALUE;
+    return RW_EXIT_USAGE;
+}
+
+void rw_cli_catch_signals(GSourceFunc handler, gpointer data)
+{
+    g_unix_signal_add(SIGINT, handler, data ?: GINT_TO_POINTER(SIGINT));
+    g_unix_signal_add(SIGTERM, handler, data ?: GINT_TO_POINTER(SIGTERM));
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        g_unix_signal_add(SIGHUP, handler, data ?: GINT_TO_POINTER(SIGHUP));
 }
 
 static int print_overview(const RwCliCommand *const *commands)

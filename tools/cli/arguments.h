@@ -44,5 +44,12 @@ bool rw_cli_check_selection(char **ids, const char *batch, GError **error);
 #define rw_fail_usage(error, ...)                                                                  \
     (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), false)
 
+/* Makes an error that is already set one of those. Returns RW_EXIT_USAGE. */
+int rw_cli_blame_usage(GError **error);
+
+/* Calls `handler` from the main context at SIGINT, SIGTERM and, unless under nohup, SIGHUP. If
+ * `data` is NULL, it gets the signal's number instead. */
+void rw_cli_catch_signals(GSourceFunc handler, gpointer data);
+
 /* Runs the command that argv[1] names. `commands` ends with NULL. */
 int rw_cli_main(const RwCliCommand *const *commands, char **argv);

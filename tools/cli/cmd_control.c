@@ -1,4 +1,5 @@
 /* hold, release, priority, drain and resume. */
+#include "common/options.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
 
@@ -76,10 +77,11 @@ static int priority(char **argv, GError **error)
         {NULL},
     };
     char **ids = rw_cli_parse(&rw_command_priority, argv, options, error);
-    if (ids != NULL && request->priority == INT32_MIN) {
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "missing --to N");
-        return RW_EXIT_USAGE;
-    }
+    if (ids != NULL && request->priority == INT32_MIN)
+        return rw_fail_usage(error, "missing --to N");
+    if (ids != NULL && ABS(request->priority) > RW_MAX_PRIORITY)
+        return rw_fail_usage(error, "--to: not between %d and %d", -RW_MAX_PRIORITY,
+                             RW_MAX_PRIORITY);
     return call_for_each("SetPriority", request, &request->id, ids, error);
 }
 

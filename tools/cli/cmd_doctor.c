@@ -313,11 +313,9 @@ static bool check_names(const GPtrArray *nodes, char **names, GError **error)
 static int check_hardware(bool is_alone, GError **error)
 {
     g_autofree char *agent = rw_sibling_program("rankwise-agent");
-    if (!is_alone) {
-        g_set_error(error, RW_ERROR, RW_ERROR_INVALID,
-                    "--hardware checks this machine, and takes neither nodes nor --json");
-        return RW_EXIT_FAILED;
-    }
+    if (!is_alone)
+        return rw_fail_usage(error,
+                             "--hardware checks this machine, and takes neither nodes nor --json");
     execv(agent, (char *[]){agent, "--check-hardware", NULL});
     rw_set_errno_error(error, "cannot run %s", agent);
     return RW_EXIT_FAILED;

@@ -151,7 +151,7 @@ static int show(char **argv, GError **error)
     g_autoptr(RwClient) client = ids != NULL ? rw_client_open(RW_CLIENT_IF_UP, error) : NULL;
     rw_auto Rw__Job *job = client ? rw_client_call_on_job(client, "GetJob", ids[0], error) : NULL;
     if (job != NULL && json)
-        rw_print_json(rw_json_from_message(job));
+        rw_print_message(job);
     else if (job != NULL)
         rw_describe_job(job);
     return 0;
@@ -213,7 +213,7 @@ static int logs(char **argv, GError **error)
     if (json && *error == NULL) {
         Rw__LogChunk whole = RW__LOG_CHUNK__INIT;
         whole.data = (ProtobufCBinaryData){kept->len, kept->data};
-        rw_print_json(rw_json_from_message(&whole));
+        rw_print_message(&whole);
     }
     return 0;
 }

@@ -50,7 +50,7 @@ int rw_plan_print(const RwPlanArguments *arguments, const Rw__Plan *plan, GError
         !save(plan, arguments->rank_file, rw_plan_to_rank_file, error))
         return RW_EXIT_FAILED;
     if (arguments->json)
-        rw_print_json(rw_json_from_message(plan));
+        rw_print_message(plan);
     else
         rw_describe_plan(plan);
     return 0;

@@ -77,7 +77,9 @@ static int power(char **argv, GError **error)
     if (!rw_cli_parse(&rw_command_power, argv, options, error))
         return RW_EXIT_FAILED;
     rw_auto Rw__PowerSettings *change = rw_power_options_parse(&asked, error);
-    g_autoptr(RwClient) client = change != NULL ? rw_client_open(RW_CLIENT_IF_UP, error) : NULL;
+    if (change == NULL)
+        return rw_cli_blame_usage(error);
+    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     if (client == NULL)
         return RW_EXIT_FAILED;
     Rw__PowerRequest request = RW__POWER_REQUEST__INIT;
@@ -90,7 +92,7 @@ static int power(char **argv, GError **error)
 
     mention_strangers(status);
     if (json) {
-        rw_print_json(rw_json_from_message(status));
+        rw_print_message(status);
         return 0;
     }
     print_totals(status);

@@ -1,6 +1,4 @@
 /* run. */
-#include <glib-unix.h>
-
 #include "common/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/print.h"
@@ -30,15 +28,6 @@ static gboolean on_signal(gpointer number)
     run.signal = GPOINTER_TO_INT(number);
     cancel();
     return G_SOURCE_CONTINUE;
-}
-
-static void catch_signals(void)
-{
-    signal(SIGPIPE, SIG_IGN);
-    g_unix_signal_add(SIGINT, on_signal, GINT_TO_POINTER(SIGINT));
-    g_unix_signal_add(SIGTERM, on_signal, GINT_TO_POINTER(SIGTERM));
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* unless under nohup */
-        g_unix_signal_add(SIGHUP, on_signal, GINT_TO_POINTER(SIGHUP));
 }
 
 static void narrate(const Rw__Job *job, bool *told_wait, bool *told_start)
@@ -80,13 +69,6 @@ static int conclude(const Rw__Job *job)
     return exited && job->exit_code != 0 ? job->exit_code : RW_EXIT_FAILED;
 }
 
-static bool check_single(const Rw__SubmitJobRequest *job, GError **error)
-{
-    const Rw__Script__Slurm *slurm = rw_cli_slurm_of(job);
-    return slurm == NULL || *slurm->array == '\0' ||
-           rw_fail(error, RW_ERROR_INVALID, "the script asks for an array; use `rankwise submit`");
-}
-
 static int run_job(char **argv, GError **error)
 {
     const GOptionEntry options[] = {
@@ -94,7 +76,8 @@ static int run_job(char **argv, GError **error)
         {NULL},
     };
     rw_auto Rw__SubmitJobRequest *wanted = rw_cli_parse_job(&rw_command_run, argv, options, error);
-    if (wanted == NULL || !check_single(wanted, error) || !rw_cli_complete_job(wanted, error))
+    if (wanted == NULL || !rw_cli_check_single(wanted, error) ||
+        !rw_cli_complete_job(wanted, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = run.client = rw_client_open(RW_CLIENT_BRING_UP, error);
     g_autoptr(RwTerminal) terminal =
@@ -102,7 +85,8 @@ static int run_job(char **argv, GError **error)
     if (terminal == NULL)
         return RW_EXIT_FAILED;
 
-    catch_signals();
+    signal(SIGPIPE, SIG_IGN);
+    rw_cli_catch_signals(on_signal, NULL);
     rw_set_string(&wanted->command->terminal, wanted->key);
     rw_auto Rw__Job *submitted = rw_client_call(client, "SubmitJob", wanted, error);
     if (submitted == NULL)

@@ -1,4 +1,4 @@
-/* up, down, token and nodes. */
+/* up, down and token. */
 #include <stdio.h>
 
 #include "common/error.h"
@@ -23,9 +23,24 @@ static bool settle_demo(RwUpSettings *settings, bool demo, GError **error)
     settings->demo_jobs = settings->demo_jobs ?: settings->demo_nodes;
     if (settings->demo_nodes < 1 || settings->demo_nodes > MOST_DEMO_NODES ||
         settings->demo_jobs < 1 || settings->demo_jobs > MOST_DEMO_JOBS)
-        return rw_fail(error, RW_ERROR_INVALID, "the demo takes 1 to %d nodes and 1 to %d jobs",
-                       MOST_DEMO_NODES, MOST_DEMO_JOBS);
+        return rw_fail_usage(error, "the demo takes 1 to %d nodes and 1 to %d jobs",
+                             MOST_DEMO_NODES, MOST_DEMO_JOBS);
     return true;
+}
+
+static bool check_port(const char *flag, int port, int most, GError **error)
+{
+    return (port >= 0 && port <= most) ||
+           rw_fail_usage(error, "%s: not between 1 and %d", flag, most);
+}
+
+static bool check_settings(const RwUpSettings *settings, GError **error)
+{
+    if (settings->log_limit != NULL && !rw_parse_bytes(settings->log_limit, &(uint64_t){0}, error))
+        return rw_fail_within(error, "--log-limit: ");
+    return check_port("--rest-port", settings->rest_port, UINT16_MAX, error) &&
+           check_port("--grpc-port", settings->grpc_port, UINT16_MAX, error) &&
+           check_port("--metrics-port", settings->metrics_port, UINT16_MAX - 1, error);
 }
 
 static bool set_power(RwClient *client, const Rw__PowerSettings *limits, GError **error)
@@ -45,6 +60,19 @@ static bool start(const char *home, const RwUpSettings *settings, bool has_optio
         return rw_fail(error, RW_ERROR_REFUSED,
                        "rankwise is already up; stop it to change options");
     return rw_daemons_start(home, settings, error);
+}
+
+static void print_status(const Rw__Status *status, const char *home)
+{
+    RwTable *facts = rw_table_new(NULL);
+    if (status->shared)
+        rw_table_add_fact(facts, "Service", "system-wide, and up already");
+    else
+        rw_table_add_fact(facts, "State", "%s", home);
+    rw_table_add_fact(facts, "REST", "%s/v1", status->rest_address);
+    rw_table_add_fact(facts, "gRPC", "%s", status->grpc_address);
+    rw_table_add_fact(facts, "Token", "from `rankwise token`");
+    rw_table_print(facts);
 }
 
 static int up(char **argv, GError **error)
@@ -74,10 +102,8 @@ static int up(char **argv, GError **error)
     if (!rw_cli_parse(&rw_command_up, argv, options, error) || !settle_demo(&settings, demo, error))
         return RW_EXIT_FAILED;
     rw_auto Rw__PowerSettings *limits = rw_power_options_parse(&power, error);
-    if (limits == NULL)
-        return RW_EXIT_FAILED;
-    if (settings.metrics_port < 0 || settings.metrics_port >= UINT16_MAX)
-        return rw_fail_usage(error, "--metrics-port: not between 1 and %d", UINT16_MAX - 1);
+    if (limits == NULL || !check_settings(&settings, error))
+        return rw_cli_blame_usage(error);
     bool has_options = settings.rest_port || settings.grpc_port || settings.metrics_port ||
                        settings.cgroup || settings.log_limit || settings.owners.cores ||
                        settings.owners.shares || settings.demo_nodes;
@@ -88,19 +114,10 @@ static int up(char **argv, GError **error)
     if (status == NULL || (rw_power_options_given(&power) && !set_power(client, limits, error)))
         return RW_EXIT_FAILED;
 
-    if (json) {
-        rw_print_json(rw_json_from_message(status));
-        return 0;
-    }
-    RwTable *facts = rw_table_new(NULL);
-    if (status->shared)
-        rw_table_add_fact(facts, "Service", "system-wide, and up already");
+    if (json)
+        rw_print_message(status);
     else
-        rw_table_add_fact(facts, "State", "%s", home);
-    rw_table_add_fact(facts, "REST", "%s/v1", status->rest_address);
-    rw_table_add_fact(facts, "gRPC", "%s", status->grpc_address);
-    rw_table_add_fact(facts, "Token", "from `rankwise token`");
-    rw_table_print(facts);
+        print_status(status, home);
     return 0;
 }
 
@@ -151,7 +168,7 @@ const RwCliCommand rw_command_down = {
 
 static int token(char **argv, GError **error)
 {
-    if (!rw_cli_parse(&rw_command_token, argv, (GOptionEntry[]){{NULL}}, error))
+    if (!rw_cli_parse(&rw_command_token, argv, NULL, error))
         return RW_EXIT_FAILED;
     g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
     g_autofree char *secret = client != NULL ? rw_client_token(client, false, error) : NULL;
@@ -165,82 +182,4 @@ const RwCliCommand rw_command_token = {
     .summary = "Print your token for REST and gRPC, which holds until the coordinator stops",
     .examples = "  rankwise token\n",
     .run = token,
-};
-
-static void add_bandwidth(RwTable *table, const Rw__Readings *readings)
-{
-    double own = 0, others = 0;
-    if (readings == NULL || readings->n_bandwidth == 0) {
-        rw_table_add(table, "-");
-        return;
-    }
-    RW_EACH_FIELD (Rw__Readings__Bandwidth, used, readings, bandwidth) {
-        own += used->own_gbs;
-        others += used->others_gbs;
-    }
-    rw_table_add(table, "%.1f ours, %.1f others", own, others);
-}
-
-static void add_node(RwTable *table, const Rw__Node *node)
-{
-    const Rw__Sample *sample = node->sample ?: &(Rw__Sample)RW__SAMPLE__INIT;
-    double own = 0, others = 0;
-    uint64_t available = 0;
-    RW_EACH_FIELD (Rw__Sample__Core, core, sample, cores) {
-        own += core->own;
-        others += core->others;
-    }
-    RW_EACH_FIELD (Rw__Sample__Memory, memory, sample, memory)
-        available += memory->free + memory->cache;
-
-    rw_table_add(table, "%s", node->name);
-    rw_table_add(table, "%s", rw_node_state(node->online, node->drained));
-    rw_table_add(table, "%u of %u", node->free_cores, node->cores);
-    rw_table_add(table, "%u", node->numa_nodes);
-    rw_table_add(table, "%zu", node->n_jobs);
-    if (node->online && sample->n_cores > 0)
-        rw_table_add(table, "%.1f ours, %.1f others", own, others);
-    else
-        rw_table_add(table, "-");
-    rw_table_add(table, "%s of %s", sample->n_memory > 0 ? rw_bytes_text(available).text : "-",
-                 rw_bytes_text(node->memory).text);
-    add_bandwidth(table, node->online ? sample->readings : NULL);
-    const Rw__Power *power = node->online ? sample->power : NULL;
-    rw_table_add(table, "%s",
-                 power != NULL ? rw_draw_text(power->watts, power->cap_watts).text : "-");
-    rw_table_add(table, "%s",
-                 node->enforcement != NULL
-                     ? rw_enum_name(&rw__enforcement__kind__descriptor, node->enforcement->kind)
-                     : "-");
-}
-
-static int nodes(char **argv, GError **error)
-{
-    gboolean json = FALSE;
-    const GOptionEntry options[] = {RW_JSON_OPTION(&json), {NULL}};
-    if (!rw_cli_parse(&rw_command_nodes, argv, options, error))
-        return RW_EXIT_FAILED;
-    g_autoptr(RwClient) client = rw_client_open(RW_CLIENT_IF_UP, error);
-    rw_auto Rw__NodeList *list = client ? rw_client_list_nodes(client, error) : NULL;
-    if (list == NULL)
-        return RW_EXIT_FAILED;
-
-    if (json) {
-        rw_print_json_array(list->nodes, list->n_nodes);
-        return 0;
-    }
-    RwTable *table = rw_table_new("NODE\tSTATE\tFREE CORES\tNUMA\tJOBS\tBUSY CORES\tFREE "
-                                  "MEMORY\tMEMORY GB/S\tPOWER\tPINNED BY");
-    RW_EACH_FIELD (Rw__Node, node, list, nodes)
-        add_node(table, node);
-    rw_table_print(table);
-    return 0;
-}
-
-const RwCliCommand rw_command_nodes = {
-    .name = "nodes",
-    .summary = "Show each node's cores, load, memory, bandwidth and power",
-    .examples = "  rankwise nodes\n"
-                "  rankwise nodes --json     with each core's load and each NUMA node's memory\n",
-    .run = nodes,
 };

@@ -233,7 +233,7 @@ static int top(char **argv, GError **error)
     }
     rw_auto Rw__Changes *view = client ? rw_client_call(client, "Watch", NULL, error) : NULL;
     if (view != NULL && json)
-        rw_print_json(rw_json_from_message(view));
+        rw_print_message(view);
     else if (view != NULL)
         print_view(client, view, INT_MAX);
     return 0;

@@ -1,6 +1,8 @@
 /* usage. */
 #include <stdio.h>
 
+#include "common/csv.h"
+#include "common/printable.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/moment.h"
 #include "tools/cli/print.h"
@@ -31,9 +33,9 @@ static void print_csv(const Rw__UsageList *list)
 {
     puts("owner,jobs,failed_jobs,core_seconds,cpu_seconds,measured_core_seconds");
     RW_EACH_FIELD (Rw__Usage, usage, list, owners) {
-        rw_print_csv_text("%s", usage->owner);
-        printf(",%u,%u,%.3f,%.3f,%.3f\n", usage->jobs, usage->failed_jobs, usage->core_seconds,
-               usage->cpu_seconds, usage->measured_core_seconds);
+        g_autofree char *name = rw_printable(usage->owner), *cell = rw_csv_quote(name);
+        printf("%s,%u,%u,%.3f,%.3f,%.3f\n", cell, usage->jobs, usage->failed_jobs,
+               usage->core_seconds, usage->cpu_seconds, usage->measured_core_seconds);
     }
 }
 

@@ -37,20 +37,16 @@ void rw_print_json(json_t *json)
     json_decref(json);
 }
 
+void rw_print_message(const void *message)
+{
+    g_autofree char *text = rw_json_write(message, true);
+    fputs(text, stdout);
+}
+
 void rw_print_json_array(const void *messages, size_t count)
 {
     g_autofree char *text = rw_json_write_array(messages, count);
     fputs(text, stdout);
-}
-
-void rw_print_csv_text(const char *format, ...)
-{
-    g_autofree char *text = NULL;
-    FORMAT_SAFELY(text, format);
-    g_autoptr(GString) cell = g_string_new(text);
-    g_string_replace(cell, "\"", "\"\"", 0);
-    char first = text[strspn(text, " ")];
-    printf("\"%s%s\"", first != '\0' && strchr("=+-@", first) != NULL ? "'" : "", cell->str);
 }
 
 RwTable *rw_table_new(const char *header)

@@ -8,11 +8,9 @@ void rw_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Takes the value. */
 void rw_print_json(json_t *json);
+void rw_print_message(const void *message);
 /* `messages` points to `count` pointers. */
 void rw_print_json_array(const void *messages, size_t count);
-
-/* A quoted cell of CSV, which no spreadsheet takes for a formula. */
-void rw_print_csv_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Cells in aligned columns, added row by row. */
 typedef struct RwTable RwTable;

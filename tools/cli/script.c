@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/command.h"
 #include "common/error.h"
 #include "common/sbatch.h"
 #include "tools/cli/print.h"
@@ -51,12 +52,6 @@ static void report(const char *name, const char *note)
         rw_say("%s", g_quark_to_string(g_quark_from_string(line)));
 }
 
-static char *resolve(const Rw__Command *command, const char *path)
-{
-    g_autofree char *directory = rw_bytes_to_string(command->directory);
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
-}
-
 static bool change_directory(Rw__Command *command, const char *wanted, GError **error)
 {
     g_autofree char *directory = realpath(wanted, NULL);
@@ -71,7 +66,8 @@ static bool adopt(Rw__SubmitJobRequest *job, RwSbatch *sbatch, const char *path,
 {
     Rw__Command *command = job->command;
     Rw__Script__Slurm *slurm = sbatch->script->slurm;
-    g_autofree char *name = g_path_get_basename(path), *here = resolve(command, "");
+    g_autofree char *name = g_path_get_basename(path),
+                    *here = rw_bytes_to_string(command->directory);
     rw_sbatch_apply(sbatch, job->request);
     if (slurm != NULL) {
         rw_set_string(&slurm->job_name, *job->request->app != '\0' ? job->request->app : name);
@@ -111,7 +107,7 @@ bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error)
     size_t size;
     g_autofree char *name = rw_bytes_to_string(command->arguments[0]);
     g_autofree char *found = strchr(name, '/') == NULL ? g_find_program_in_path(name) : NULL;
-    g_autofree char *path = resolve(command, found ?: name);
+    g_autofree char *path = rw_command_resolve(command, found ?: name);
     g_autofree char *text = read_text(path, &size);
     if (text == NULL)
         return check_shell(command, name, error);
@@ -136,4 +132,11 @@ bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error)
     if (command->image != NULL && strstr(text, "srun ") != NULL)
         report(name, "there is no srun in a container; use mpirun");
     return adopt(job, &sbatch, path, error) || rw_fail_within(error, "%s: ", name);
+}
+
+bool rw_cli_check_single(const Rw__SubmitJobRequest *job, GError **error)
+{
+    const Rw__Script__Slurm *slurm = rw_cli_slurm_of(job);
+    return slurm == NULL || *slurm->array == '\0' ||
+           rw_fail(error, RW_ERROR_INVALID, "the script asks for an array; use `rankwise submit`");
 }

@@ -6,6 +6,9 @@
  * command line left open from its #SBATCH lines, and says which of those are ignored. */
 bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error);
 
+/* For a command that cannot make an array. */
+bool rw_cli_check_single(const Rw__SubmitJobRequest *job, GError **error);
+
 /* The job's Slurm settings, or NULL. */
 static inline Rw__Script__Slurm *rw_cli_slurm_of(const Rw__SubmitJobRequest *job)
 {

@@ -51,13 +51,21 @@ static Flags take_flags(char **argv)
     return flags;
 }
 
-static bool check_command(const char *command, GError **error)
+static bool check_command(char **argv, GError **error)
 {
-    if (g_strv_contains((const char *[]){"run", "submit", "rerun", "profile", NULL}, command))
+    const char *command = argv[1];
+    if (g_strv_contains((const char *[]){"run", "submit", "rerun", "profile", "replay", NULL},
+                        command))
         return rw_fail(error, RW_ERROR_INVALID,
                        "in a cluster, a job is an MPIJob: use kubectl apply");
     if (g_strv_contains((const char *[]){"up", "down", NULL}, command))
         return rw_fail(error, RW_ERROR_INVALID, "in a cluster, helm installs and removes rankwise");
+    if (g_str_equal(command, "token"))
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "in a cluster, the API takes Kubernetes' tokens: use kubectl create token");
+    if (g_str_equal(command, "images") || g_strv_contains((const char **)argv, "--hardware"))
+        return rw_fail(error, RW_ERROR_INVALID,
+                       "that acts on the machine where it is typed: use rankwise there");
     if (g_strv_contains((const char *[]){"backup", "restore", NULL}, command))
         return rw_fail(error, RW_ERROR_INVALID,
                        "that works on the coordinator's volume, and - is its pipe: kubectl -n "
@@ -106,6 +114,14 @@ static bool needs_no_cluster(char **argv)
     return wants_help(argv) || g_strv_contains(commands, argv[1]);
 }
 
+static bool serve_dashboard(RwKube *kube, char **words, GError **error)
+{
+    bool url_only = g_strcmp0(*words, "--url") == 0;
+    if (words[url_only] != NULL)
+        return rw_fail(error, RW_ERROR_INVALID, "unexpected argument '%s'", words[url_only]);
+    return rw_page_serve(kube, url_only, error);
+}
+
 static bool run(char **argv, GError **error)
 {
     Flags flags = take_flags(argv);
@@ -116,11 +132,11 @@ static bool run(char **argv, GError **error)
     if (flags.kubeconfig != NULL)
         g_setenv("KUBECONFIG", flags.kubeconfig, TRUE);
     g_autoptr(RwKube) kube =
-        check_command(argv[1], error) ? rw_kube_new_in_context(flags.context, error) : NULL;
+        check_command(argv, error) ? rw_kube_new_in_context(flags.context, error) : NULL;
     if (kube == NULL)
         return false;
     if (g_str_equal(argv[1], "dashboard"))
-        return rw_page_serve(kube, g_strcmp0(argv[2], "--url") == 0, error);
+        return serve_dashboard(kube, argv + 2, error);
     return start_relay(kube, flags.space, error) && become_cli(argv, error);
 }
 

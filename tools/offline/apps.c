@@ -73,7 +73,7 @@ bool rw_apps_show(RwClient *client, const char *name, bool json, GError **error)
 {
     rw_auto Rw__AppList *known = call_on_app(client, "ListApps", name, error);
     if (known != NULL && json)
-        rw_print_json(rw_json_from_message(known->apps[0]));
+        rw_print_message(known->apps[0]);
     else if (known != NULL)
         print_curve(known->apps[0]);
     return known != NULL;

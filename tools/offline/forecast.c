@@ -10,12 +10,9 @@
 
 static bool parse_ahead(const char *text, double *seconds, GError **error)
 {
-    if ((rw_read_number(text, seconds, NULL) && *seconds > 0) ||
-        rw_parse_duration(text, seconds, NULL))
-        return true;
-    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                "--ahead: '%s' is not a number of seconds above 0", text);
-    return false;
+    return (rw_read_number(text, seconds, NULL) && *seconds > 0) ||
+           rw_parse_duration(text, seconds, NULL) ||
+           rw_fail_usage(error, "--ahead: '%s' is not a number of seconds above 0", text);
 }
 
 static void predict_each(const GArray *rows, double ahead, json_t *array)

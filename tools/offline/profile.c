@@ -1,7 +1,5 @@
 /* `rankwise profile`: runs a program at several sizes, one after another, so that its curve is
  * learned. */
-#include <glib-unix.h>
-
 #include "common/error.h"
 #include "common/options.h"
 #include "common/units.h"
@@ -9,6 +7,7 @@
 #include "tools/cli/batch.h"
 #include "tools/cli/describe.h"
 #include "tools/cli/print.h"
+#include "tools/cli/script.h"
 #include "tools/offline/commands.h"
 
 enum {
@@ -93,8 +92,7 @@ static bool follow(RwClient *client, const char *id, const bool *interrupted, GE
 static bool run_all(RwClient *client, const Rw__SubmitBatchRequest *batch, GError **error)
 {
     static bool interrupted;
-    g_unix_signal_add(SIGINT, on_signal, &interrupted);
-    g_unix_signal_add(SIGTERM, on_signal, &interrupted);
+    rw_cli_catch_signals(on_signal, &interrupted);
     rw_auto Rw__JobIds *jobs = rw_client_call(client, "SubmitBatch", batch, error);
     if (jobs == NULL)
         return false;
@@ -128,8 +126,10 @@ int rw_offline_profile(char **argv, GError **error)
         {NULL},
     };
     rw_auto Rw__SubmitJobRequest *job = parse(argv, options, error);
-    if (job == NULL)
+    if (job == NULL || !rw_cli_check_single(job, error))
         return RW_EXIT_FAILED;
+    if (*job->request->batch != '\0')
+        return rw_fail_usage(error, "--batch: the runs of a profile are a batch of their own");
     if (repeats < 1 || repeats > MOST_REPEATS)
         return rw_fail_usage(error, "--repeat: expected 1 to %d", MOST_REPEATS);
 

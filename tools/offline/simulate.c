@@ -83,8 +83,11 @@ static bool add_nodes(RwCluster *cluster, const Arguments *arguments, GError **e
     uint32_t cores = arguments->experiment.workload->logged_cores;
     if (arguments->cluster != NULL)
         return rw_cluster_file_load(arguments->cluster, cluster, error);
-    if (arguments->cores != NULL && !rw_parse_count(arguments->cores, RW_MAX_RANKS, &cores, error))
+    if (arguments->cores != NULL &&
+        !rw_parse_count(arguments->cores, RW_MAX_RANKS, &cores, error)) {
+        rw_cli_blame_usage(error);
         return rw_fail_within(error, "--cores: ");
+    }
     if (cores == 0)
         return rw_fail(error, RW_ERROR_INVALID,
                        "%s does not say how large its cluster is: give --cores or --cluster",

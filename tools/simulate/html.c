@@ -22,6 +22,7 @@ static const char HEAD[] =
     ".rankwise{--colour:#0072b2}.easy{--colour:#e69f00}.fcfs{--colour:#cc79a7}"
     ".logged{--colour:#888}\n"
     ".live,.resizable{--colour:#009e73}.rigid{--colour:#d55e00}\n"
+    ".equal-caps{--colour:#e69f00}.no-budget{--colour:#888}\n"
     "i{display:inline-block;height:.8rem;background:var(--colour)}\n"
     ".faint{opacity:.4}\n"
     ".legend{margin:0;font-size:.85rem}.legend i{width:.8rem;margin-right:.3rem}"

@@ -1,6 +1,5 @@
 #include "tools/simulate/live.h"
 
-#include <glib-unix.h>
 #include <gsl/gsl_statistics.h>
 #include <math.h>
 
@@ -129,17 +128,23 @@ static bool has_run(const Rw__Job *job)
             job->end_time - job->start_time >= job->time_limit);
 }
 
-static void note_end(Live *live, char *id, guint index)
+/* Does nothing for a job that is not ours, or has not ended. */
+static void note_end(Live *live, char *id)
 {
+    gpointer value;
+    if (live->error != NULL || !g_hash_table_lookup_extended(live->under_way, id, NULL, &value))
+        return;
+    guint index = GPOINTER_TO_UINT(value);
     Rw__JobRef ref = RW__JOB_REF__INIT;
     ref.id = id;
     rw_auto Rw__Job *job = call(live, "GetJob", &ref);
-    if (job == NULL)
+    if (job == NULL || !rw_job_has_ended(job))
         return;
     g_hash_table_remove(live->under_way, id);
     if (!has_run(job)) {
-        stop(live, g_error_new(RW_ERROR, RW_ERROR_FAILED, "job %s (%s in the workload): %s", id,
-                               rw_workload_job(live->workload, index)->ask.id, job->reason));
+        stop(live,
+             g_error_new(RW_ERROR, RW_ERROR_FAILED, "job %s (%s in the workload): %s", job->id,
+                         rw_workload_job(live->workload, index)->ask.id, job->reason));
         return;
     }
     add_stretches(live, index, job);
@@ -156,11 +161,13 @@ static void step(Live *live, Rw__WatchRequest *watch)
     if (changes == NULL)
         return;
     rw_set_string(&watch->cursor, changes->cursor);
-    gpointer index;
     RW_EACH_FIELD (Rw__JobSummary, job, changes, jobs)
-        if (job->state >= RW__JOB__STATE__SUCCEEDED &&
-            g_hash_table_lookup_extended(live->under_way, job->id, NULL, &index))
-            note_end(live, job->id, GPOINTER_TO_UINT(index));
+        if (job->state >= RW__JOB__STATE__SUCCEEDED)
+            note_end(live, job->id);
+    /* A watch that starts afresh tells of the latest ends only. */
+    g_autoptr(GList) ids = changes->whole ? g_hash_table_get_keys(live->under_way) : NULL;
+    for (const GList *id = ids; id != NULL; id = id->next)
+        note_end(live, id->data);
 }
 
 static int newest_first(gconstpointer a, gconstpointer b)
@@ -224,10 +231,7 @@ GArray *rw_live_run(const RwWorkload *workload, RwClient *client, RwProgressFunc
     g_autoptr(GHashTable) apps = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) schedule = rw_schedule_new();
     Live live = {workload, client, submitters, context, under_way, apps, schedule, rw_now()};
-    g_unix_signal_add(SIGINT, on_signal, &live);
-    g_unix_signal_add(SIGTERM, on_signal, &live);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* not under nohup */
-        g_unix_signal_add(SIGHUP, on_signal, &live);
+    rw_cli_catch_signals(on_signal, &live);
 
     rw_auto Rw__WatchRequest *watch = RW_NEW(watch_request);
     watch->timeout_seconds = WATCH_SECONDS;

@@ -1,5 +1,7 @@
 #include "tools/simulate/schedule.h"
 
+#include "common/csv.h"
+
 GArray *rw_schedule_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(RwStretch));
@@ -19,26 +21,13 @@ GArray *rw_schedule_as_logged(const RwWorkload *workload)
     return g_steal_pointer(&schedule);
 }
 
-/* The apostrophe keeps a spreadsheet from taking the text as a formula. */
-static void write_text(const char *text, FILE *csv)
-{
-    bool formula = strspn(text, "=+-@\t\r") > 0;
-    if (!formula && strpbrk(text, ",\"\r\n") == NULL) {
-        fputs(text, csv);
-        return;
-    }
-    g_autoptr(GString) escaped = g_string_new(text);
-    g_string_replace(escaped, "\"", "\"\"", 0);
-    fprintf(csv, "\"%s%s\"", formula ? "'" : "", escaped->str);
-}
-
 void rw_schedule_write(const GArray *schedule, const RwWorkload *workload, FILE *csv)
 {
     fprintf(csv, "job,start,end,ranks%s\n", workload->feedback ? ",submit" : "");
     for (guint i = 0; i < schedule->len; i++) {
         const RwStretch *stretch = &g_array_index(schedule, RwStretch, i);
-        write_text(rw_workload_job(workload, stretch->job)->ask.id, csv);
-        fprintf(csv, ",%.3f,%.3f,%u", stretch->start, stretch->end, stretch->ranks);
+        g_autofree char *id = rw_csv_quote(rw_workload_job(workload, stretch->job)->ask.id);
+        fprintf(csv, "%s,%.3f,%.3f,%u", id, stretch->start, stretch->end, stretch->ranks);
         if (workload->feedback)
             fprintf(csv, ",%.3f", stretch->submit);
         fputc('\n', csv);
