@@ -46,6 +46,7 @@ def test_the_debian_package_installs_and_leaves_nothing_when_purged(tmp_path):
         done
         dpkg --install --no-triggers --path-include='*' {built}
         getent group rankwise-admin
+        test -f /usr/lib/systemd/system/rankwise.service
         test -f /usr/share/bash-completion/completions/rankwise
         test -f /usr/share/zsh/vendor-completions/_rankwise
         cd /run/user

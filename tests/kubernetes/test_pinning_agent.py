@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 import pytest
 from support.cluster import until
 from support.jobs import cpu_set
-from support.mpijobs import HOLD, allowed_cpus, await_condition, await_reports, let_go, mpijob
+from support.mpijobs import HOLD, allowed_cpus, await_condition, await_reports, events, let_go
+from support.mpijobs import mpijob
 from support.pinning import container_of
 
 WORKER = "job-worker-0"
@@ -101,6 +102,7 @@ def test_pins_outlast_drift_and_restarts(scene, space):
         scene.on_host(f"echo {everything} >{path}")
     until(lambda: cpu_set(scene.on_host(f"cat {pod}").strip()) == scene.cores, "the repair")
     until(lambda: scene.cpus(scene.neighbour) == scene.pool, "the neighbour's repair")
+    until(lambda: "CpusetRepaired" in events(space, "job"), "an event")
 
     space.exec(WORKER, "kill", "1", status=None)
     until(lambda: scene.container(WORKER)["restartCount"], "the container to restart")

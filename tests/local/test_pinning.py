@@ -1,12 +1,15 @@
 """Where ranks run, as the kernel sees it."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from support.jobs import PROBE, await_ranks, cpu_set, needs_root, probe_lines
 from support.rankwise import eventually
 
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 SPIN = ["sh", "-c", "while :; do :; done"]
 
 
@@ -59,6 +62,15 @@ def test_a_changed_cpuset_is_repaired_and_removed_at_the_end(rankwise, two_cores
     eventually(lambda: (cgroup / "cpuset.cpus").read_text().strip() == planned, "the repair")
     rankwise("down", "--force")
     assert not cgroup.parent.exists()
+
+
+@needs_root
+@pytest.mark.skipif(KERNEL < (6, 2), reason="needs Linux 6.2, which remembers a thread's own mask")
+def test_ranks_have_their_own_cores_again_after_a_repair(rankwise, two_cores):
+    ranks = await_ranks(rankwise, rankwise.submit("-n", 2, PROBE, "gate"), 2)
+    cgroup = Path(os.readlink(next(rankwise.home.glob("tasks/*/cgroup"))))
+    (cgroup / "cpuset.cpus").write_text(ranks[0]["cpus"])
+    eventually(lambda: [os.sched_getaffinity(rank["pid"]) for rank in ranks] == two_cores)
 
 
 def sample_of(rankwise, cpus):

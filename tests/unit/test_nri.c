@@ -203,7 +203,11 @@ static void test_release_after_a_restart(Runtime *runtime, gconstpointer data G_
     rw_pod_executor_release(runtime->node->executor);
     GString *update =
         join(text(1, TEST_ID(1)), nested(2, nested(1, resources(200000, "0-7", "0-1"))));
-    answer(runtime, 3, "UpdateContainers", nested(1, join(update, number(3, 1))));
+    GString *updates = nested(1, join(update, number(3, 1)));
+    expect(runtime, TO_RUNTIME, frame(3, REQUEST, request("Runtime", "UpdateContainers", updates)));
+    /* A runtime may hold that answer back until an event of its own is served. */
+    call(runtime, "StartContainer", empty(), NULL);
+    send_frame(runtime, TO_RUNTIME, frame(3, RESPONSE, nested(1, empty())));
     g_assert_cmpstr(test_cgroup_cpus(runtime->node, RANKS), ==, "0-7");
     g_assert_cmpstr(test_cgroup_mems(runtime->node, RANKS), ==, "0-1");
     g_assert_cmpint(test_cgroup_quota(runtime->node, RANKS), ==, 200000);
