@@ -92,9 +92,35 @@ static bool try_mpirun(Rw__Command *command, char *candidate, Mpi wanted)
     return true;
 }
 
+/* Whether a launcher set this NAME=VALUE for one of its ranks, or rankwise for that launcher. */
+static bool is_for_a_rank(const char *pair)
+{
+    return g_regex_match_simple("^(PMIX?_|PRTE_|HYDI_|MPI_LOCAL|OMPI_(?!MCA_)|"
+                                "OMPI_MCA_(orte_|ess|pmix|initial_wdir|shmem_RUNTIME|num_procs|"
+                                "pml_monitoring|pml=this-program))",
+                                pair, G_REGEX_RAW, 0);
+}
+
+/* A job that a rank submits is not that rank. Its mpirun would refuse a "recursive call". */
+static void forget_rank(Rw__Command *command)
+{
+    g_auto(GStrv) pairs = rw_bytes_to_strv(command->environment, command->n_environment);
+    if (g_environ_getenv(pairs, "OMPI_COMM_WORLD_RANK") == NULL &&
+        g_environ_getenv(pairs, "PMI_RANK") == NULL)
+        return;
+    command->n_environment = 0;
+    for (size_t i = 0; pairs[i] != NULL; i++) {
+        if (is_for_a_rank(pairs[i]))
+            g_free(command->environment[i].data);
+        else
+            command->environment[command->n_environment++] = command->environment[i];
+    }
+}
+
 bool rw_launcher_choose(Rw__Command *command, GError **error)
 {
     static const char *const other_names[] = {"mpirun.openmpi", "mpirun.mpich", "mpiexec.hydra"};
+    forget_rank(command);
     if (command->image != NULL)
         return rw_image_settle(command, error);
     if (command->launcher == RW__COMMAND__LAUNCHER__NONE ||

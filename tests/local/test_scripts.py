@@ -73,6 +73,14 @@ def test_a_plain_mpirun_has_the_jobs_size_and_cores(rankwise, script, two_cores,
     assert places(rankwise(*run, script("{} {}".format(*mpi))).stdout) == [[free]]
 
 
+def test_a_rank_can_submit_the_next_job(rankwise, two_cores, mpi):
+    mpirun, probe = mpi
+    submit = f"{rankwise.program} submit -n 2 {probe}"
+    rankwise("run", "--launcher", "none", mpirun, "-n", 1, "sh", "-c", submit)
+    rankwise("wait", 2)
+    assert len(places(rankwise("logs", 2).stdout)[0]) == 2
+
+
 def test_the_wrong_mpirun_in_a_script_fails(rankwise, script, mpich_probe):
     done = rankwise("run", script("#SBATCH -n 2", f"mpirun {mpich_probe}"), status=None)
     assert done.returncode != 0 and probe_lines(done.stdout) == []
