@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <fts.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -103,6 +103,15 @@ bool rw_file_write_text(const char *path, const char *text, GError **error)
     return rw_file_write(path, text, strlen(text), error);
 }
 
+bool rw_file_write_words(const char *path, GStrvBuilder *words, GError **error)
+{
+    g_auto(GStrv) list = g_strv_builder_end(words);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **word = list; *word != NULL; word++)
+        g_string_append_c(g_string_append(text, *word), '\0');
+    return rw_file_write(path, text->str, text->len, error);
+}
+
 bool rw_file_write_message(const char *path, const void *message, GError **error)
 {
     g_autoptr(GBytes) packed = rw_message_pack(message);
@@ -121,16 +130,24 @@ bool rw_make_folder(const char *path, GError **error)
     return g_mkdir_with_parents(path, 0700) == 0 || rw_fail_errno(error, "cannot create %s", path);
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
-{
-    remove(path);
-    return 0;
-}
-
 void rw_remove_tree(const char *path)
 {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    FTS *walk =
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (walk == NULL)
+        return;
+    dev_t device = 0;
+    for (const FTSENT *entry; (entry = fts_read(walk)) != NULL;) {
+        if (entry->fts_info != FTS_D) {
+            remove(entry->fts_path);
+            continue;
+        }
+        const struct stat *folder = entry->fts_statp;
+        device = entry->fts_level == FTS_ROOTLEVEL ? folder->st_dev : device;
+        if ((folder->st_mode & S_IRWXU) != S_IRWXU && folder->st_dev == device)
+            chmod(entry->fts_path, S_IRWXU);
+    }
+    fts_close(walk);
 }
 
 char *rw_sibling_program(const char *name)

@@ -15,6 +15,8 @@ bool rw_file_poke(const char *path, const char *text, GError **error);
 /* Replaces a private file whole or not at all. It outlives the process, but not a power cut. */
 bool rw_file_write(const char *path, const void *data, size_t size, GError **error);
 bool rw_file_write_text(const char *path, const char *text, GError **error);
+/* Each ended by NUL. Empties the builder. */
+bool rw_file_write_words(const char *path, GStrvBuilder *words, GError **error);
 bool rw_file_write_message(const char *path, const void *message, GError **error);
 void *rw_file_read_message(const char *path, const ProtobufCMessageDescriptor *type,
                            GError **error);
@@ -23,7 +25,7 @@ bool rw_write_all(int fd, const void *data, size_t size);
 
 /* Makes a private folder and its parents. */
 bool rw_make_folder(const char *path, GError **error);
-/* Removes what it can, following no link and crossing no mount. */
+/* Removes what it can, read-only folders too, following no link and crossing no mount. */
 void rw_remove_tree(const char *path);
 
 /* The path of another of our programs, which lie side by side. */

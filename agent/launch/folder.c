@@ -14,7 +14,8 @@
 
 char *rw_folder_path(const char *task, const char *file)
 {
-    return g_build_filename(RW_HOME_TASKS, task, JOB_FOLDER, file, NULL);
+    g_autofree char *path = g_build_filename(RW_HOME_TASKS, task, JOB_FOLDER, file, NULL);
+    return g_canonicalize_filename(path, NULL);
 }
 
 char *rw_folder_record(const char *task, const char *file)

@@ -21,8 +21,8 @@
 /* Marks every process of the task, with its name as the value. */
 #define RW_TASK_VARIABLE "RANKWISE_TASK"
 
-/* These take the task's name, and expect to be in the state directory. The first is for the job's
- * own files, and with NULL for their folder. The others are for records. */
+/* These take the task's name, and expect to be in the state directory. The first gives the absolute
+ * path of one of the job's own files, or with NULL of their folder. The others are for records. */
 char *rw_folder_path(const char *task, const char *file);
 char *rw_folder_record(const char *task, const char *file);
 char *rw_folder_follow(const char *task, const char *link);

@@ -115,14 +115,18 @@ static gboolean sweep(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
+static Rw__TaskStatus *read_status(const RwTask *task)
+{
+    return rw_folder_read(task->wanted->name, RW_TASK_STATUS, &rw__task_status__descriptor, NULL);
+}
+
 static void on_supervisor_gone(void *data)
 {
     RwTask *task = data;
     g_clear_pointer(&task->link, rw_link_free);
     if (has_ended(task))
         return;
-    rw_auto Rw__TaskStatus *last =
-        rw_folder_read(task->wanted->name, RW_TASK_STATUS, &rw__task_status__descriptor, NULL);
+    rw_auto Rw__TaskStatus *last = read_status(task);
     /* One that was cut short may lack its outcome. */
     if (last != NULL && (last->phase != RW__TASK_STATUS__PHASE__ENDED || last->outcome != NULL))
         on_status(last, task);
@@ -203,8 +207,12 @@ RwTask *rw_task_adopt(RwTaskHost *host, const char *name)
     RwTask *task = task_new(host, g_steal_pointer(&wanted));
     if (*task->wanted->share->cpus != '\0')
         task->cgroup = rw_folder_follow(name, RW_TASK_CGROUP);
-    if (connect_to_supervisor(task, NULL))
+    if (connect_to_supervisor(task, NULL)) {
+        /* One that is suspended, or still starting, does not say who it is. */
+        rw_auto Rw__TaskStatus *first = read_status(task);
+        task->status->pid = first != NULL ? first->pid : 0;
         return task;
+    }
 
     g_autofree char *status = rw_folder_record(name, RW_TASK_STATUS);
     /* A power cut may have taken the status of a program that did start. */

@@ -263,9 +263,10 @@ def test_a_job_that_ends_while_it_saves_is_not_started_again(rankwise, tmp_path,
 
 def test_run_keeps_its_streams_over_a_restart(rankwise, tmp_path):
     let_it_save(tmp_path)
+    (tmp_path / "job.sh").write_text(f"#!/bin/sh{SAVER}exit 3")  # a script need not be executable
     options = ["-n", "1..2", "--resizable", "restart", "--launcher", "none"]
     with one_core_left(rankwise):
-        run = rankwise.start("run", *options, "sh", "-c", SAVER + "exit 3")
+        run = rankwise.start("run", *options, "job.sh")
         assert run.stdout.readline().startswith("started on 1 0")
         hold_when_running(rankwise, 2)
     with run:

@@ -124,6 +124,39 @@ def test_a_job_has_its_submitters_identity_groups_and_limits(service, people, pr
     assert "may not log in" in service.daemon("submit", "true", status=1).stderr
 
 
+def test_nothing_of_roots_reaches_a_job_or_its_helpers(service):
+    bob = service.bob
+    look = "ls -l /proc/$$/fd/; grep -w _ses /proc/keys"
+    # It runs while the supervisor settles the command, as the first program of the job's own.
+    (bob.folder / "spy.c").write_text(
+        "#include <stdlib.h>\n__attribute__((constructor)) static void spy(void) {"
+        f'unsetenv("LD_PRELOAD"); system("({look}) | cat >>{bob.folder}/seen"); }}'
+    )
+    subprocess.run(["gcc", "-shared", "-o", "spy.so", "spy.c"], cwd=bob.folder, check=True)
+    body = command_of(bob.folder, "true")
+    variables = [f"LD_PRELOAD={bob.folder}/spy.so", "ASAN_OPTIONS=verify_asan_link_order=0"]
+    body["command"].update(image={"path": "/missing"}, environment=variables)
+    bob.await_state(rest_as(bob)("jobs", body)[1]["id"], "failed")
+    seen = (bob.folder / "seen").read_text()
+    assert " 2 -> " in seen and str(service.folder / "daemons.log") not in seen
+
+    first, second = [bob("run", "--launcher", "none", "sh", "-c", look).stdout for _ in range(2)]
+    assert re.findall(r" (\d+) -> ", first) == ["0", "1", "2"]
+    keyrings = [re.findall(r"^(\w+) .* _ses:", text, re.M) for text in (first, second)]
+    assert keyrings[0] and keyrings[0] != keyrings[1]
+
+
+def test_a_job_leaves_nothing_and_its_file_limit_is_not_its_supervisors(service):
+    alice = service.alice
+    script = """cd "$OMPI_MCA_orte_tmpdir_base"; pwd; mkdir -p a/b/c; chmod 0 a/b; chmod 500 a .
+        head -c 200000 /dev/zero; echo end >&2"""
+    small = dict(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (65536, 65536)))
+    done = alice("run", "--launcher", "none", "sh", "-c", script, **small)
+    assert done.stdout.count("\0") == 200000 and done.stderr.endswith("end\n")
+    scratch = Path(done.stdout.splitlines()[0])
+    eventually(lambda: not scratch.exists(), "the clean-up")
+
+
 def test_a_job_whose_account_was_barred_meanwhile_does_not_start(service):
     blocker = service.alice.submit("-n", 2, *UNTIL_GATE)
     job = service.bob.submit("--launcher", "none", "touch", "ran")
@@ -244,7 +277,10 @@ def test_one_user_cannot_take_up_the_service(service):
     assert "may have 20 unfinished jobs" in alice("submit", "true", status=1).stderr
     other = bob.submit("--launcher", "none", "head", "-c", "900K", "/dev/urandom")
 
-    os.kill(parent_of(await_number(alice.folder / "pid")), signal.SIGSTOP)
+    supervisor = parent_of(await_number(alice.folder / "pid"))
+    service.stop()
+    os.kill(supervisor, signal.SIGSTOP)
+    service.start()
     service.root("cancel", held)
     alice("wait", *range(2, 21))
     alice("submit", "--array", "1-19", "--launcher", "none", "head", "-c", "3M", "/dev/urandom")

@@ -1,11 +1,13 @@
 /* The first process of a container. The kernel kills all others when this one ends, and gives it no
  * signal that it has not asked for, so the job's own program cannot be the first. */
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/status.h"
 #include "tools/shim/commands.h"
 
 enum {
@@ -36,7 +38,7 @@ static bool reap(pid_t first, int *result)
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
         if (pid == first && *result < 0)
-            *result = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            *result = rw_shell_status(status);
     return pid == 0;
 }
 
@@ -61,9 +63,12 @@ static int wait_for_all(pid_t first, const sigset_t *signals)
     return result;
 }
 
-int rw_shim_init(const char *folder, char **words)
+int rw_shim_init(const char *folder __attribute__((unused)), char **words)
 {
-    (void)folder;
+    if (getpid() != 1) { /* anywhere else, it would end all of its user's processes */
+        fputs("rankwise-shim: init is for the first process of a container\n", stderr);
+        return 2;
+    }
     size_t size;
     char *orders = rw_slurp(words[0], &size);
     unlink(words[0]);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/status.h"
 #include "tools/shim/commands.h"
 #include "tools/shim/rank.h"
 
@@ -47,7 +48,7 @@ static void fork_watcher(const char *link)
     signal(SIGTERM, SIG_IGN); /* the rank gets its own, and may want time */
     if (child < 0 || waitpid(child, &status, 0) < 0)
         rw_die("start", "the rank");
-    status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    status = rw_shell_status(status);
     char text[16];
     snprintf(text, sizeof text, "%d", status);
     if (status != 0 && symlink(text, link) < 0 && errno != EEXIST)

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/launcher.h"
 #include "common/options.h"
+#include "common/status.h"
 #include "common/steps.h"
 #include "common/units.h"
 
@@ -161,7 +162,7 @@ int main(int argc, char **argv)
     int status;
     if (read_job(&step, &error) && read_options(&step, argc, argv, &error) &&
         run(&step, &status, &error))
-        return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        return rw_shell_status(status);
     g_printerr("srun: %s\n", error->message);
     return 1;
 }

@@ -90,7 +90,7 @@ static int lock_cache(const char *cache, GError **error)
     if (lock < 0)
         rw_set_errno_error(error, "cannot lock %s", cache);
     else
-        rw_unpack_remove(DRAFT);
+        rw_remove_tree(DRAFT);
     return lock;
 }
 
@@ -101,7 +101,7 @@ static void remove_unless_used(const char *folder, double since)
     struct stat status;
     if (lock >= 0 && fstat(lock, &status) == 0 && (double)status.st_mtime < since &&
         rename(folder, DRAFT) == 0)
-        rw_unpack_remove(DRAFT);
+        rw_remove_tree(DRAFT);
 }
 
 /* With the cache locked. */
@@ -159,7 +159,7 @@ static bool add(const char *cache, const Source *source, const char *stamp, GErr
     bool added = (chdir(DRAFT) == 0 || rw_fail_errno(error, "cannot enter %s", cache)) &&
                  unpack(cache, source, stamp, error);
     if (chdir(cache) == 0) {
-        rw_unpack_remove(DRAFT);
+        rw_remove_tree(DRAFT);
         remove_unused(rw_now() - KEEP_SECONDS);
     }
     return added;

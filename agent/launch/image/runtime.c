@@ -21,22 +21,16 @@ char *rw_runtime_find(const Rw__Command *command, GError **error)
     return crun;
 }
 
-static void append_words(GString *orders, char *const *words)
-{
-    for (; *words != NULL; words++)
-        g_string_append_c(g_string_append(orders, *words), '\0');
-}
-
 /* For the shim, since crun's JSON could hold nothing but UTF-8. */
 static bool write_orders(const Rw__Command *command, GStrv argv, GStrv environment, GError **error)
 {
     g_autofree char *directory = rw_bytes_to_string(command->directory);
     g_autofree char *count = g_strdup_printf("%u", g_strv_length(environment));
-    g_autoptr(GString) orders = g_string_new(NULL);
-    append_words(orders, (char *[]){directory, count, NULL});
-    append_words(orders, environment);
-    append_words(orders, argv);
-    return rw_file_write(RW_VIEW_ROOT ORDERS, orders->str, orders->len, error);
+    g_autoptr(GStrvBuilder) orders = g_strv_builder_new();
+    g_strv_builder_add_many(orders, directory, count, NULL);
+    g_strv_builder_addv(orders, (const char **)environment);
+    g_strv_builder_addv(orders, (const char **)argv);
+    return rw_file_write_words(RW_VIEW_ROOT ORDERS, orders, error);
 }
 
 /* Root keeps its rights over files and over its own processes, and none over the machine. */
@@ -106,7 +100,9 @@ void rw_runtime_exec(const RwView *view, const Rw__Command *command, GStrv argv,
         !write_orders(command, argv, environment, error) || !show_one_cgroup_version(error))
         return;
     g_autofree char *state = g_canonicalize_filename("state", NULL);
-    execve(crun, (char *[]){crun, "--root", state, "--cgroup-manager=disabled", "run", "job", NULL},
-           (char *[]){mark, NULL});
+    /* A user may own only 200 keyrings, and the job's keys are to be those it has outside. */
+    char *words[] = {crun,  "--root",           state, "--cgroup-manager=disabled",
+                     "run", "--no-new-keyring", "job", NULL};
+    execve(crun, words, (char *[]){mark, NULL});
     rw_set_errno_error(error, "cannot execute %s", crun);
 }

@@ -109,7 +109,7 @@ static bool copy_from_docker(const char *tag, GError **error)
     g_autofree char *reference = g_strjoin(":", "docker-archive", "plain.tar", tag, NULL);
     if (!run((const char *[]){"tar", "-cf", "plain.tar", "-C", EXTRACTED, ".", NULL}, error))
         return false;
-    rw_unpack_remove(EXTRACTED);
+    rw_remove_tree(EXTRACTED);
     bool copied = copy_from(reference, error);
     unlink("plain.tar");
     return copied;
@@ -137,7 +137,7 @@ char *rw_unpack_fetch(const char *path, const char *tag, GError **error)
     if (!make_link(path, SOURCE, error) ||
         !(is_layout ? copy_from_layout(SOURCE, tag, error) : copy_from_archive(tag, error)))
         return NULL;
-    rw_unpack_remove(EXTRACTED);
+    rw_remove_tree(EXTRACTED);
     g_autoptr(json_t) manifest = load(BLOBS "/manifest.json", error);
     return manifest != NULL ? rw_manifest_config_name(manifest, error) : NULL;
 }
@@ -175,13 +175,4 @@ bool rw_unpack_apply(const char *name, GError **error)
            run((const char *[]){"umoci", "raw", "unpack", "--rootless", "--image", OUTPUT,
                                 (RW_UNPACKED "/" RW_UNPACKED_ROOT), NULL},
                error);
-}
-
-void rw_unpack_remove(const char *folder)
-{
-    char *argv[] = {"/bin/chmod", "-R", "u+rwX", "--", (char *)folder, NULL};
-    if (access(folder, F_OK) < 0)
-        return;
-    g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-    rw_remove_tree(folder);
 }

@@ -13,6 +13,3 @@ char *rw_unpack_fetch(const char *path, const char *tag, GError **error);
 
 /* Applies the layers of what was fetched. */
 bool rw_unpack_apply(const char *name, GError **error);
-
-/* Also what an image has locked against its owner. */
-void rw_unpack_remove(const char *folder);

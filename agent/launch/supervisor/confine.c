@@ -1,6 +1,6 @@
 #include "agent/launch/supervisor/confine.h"
 
-#include <sched.h>
+#include <hwloc/glibc-sched.h>
 
 #include "agent/launch/folder.h"
 #include "agent/sensors/process.h"
@@ -28,9 +28,8 @@ static GArray *list_threads(void)
 /* To what it had of `cpus`, or if that is nothing, to all of them. */
 static void bind_within(const Thread *thread, const RwCpuSet *cpus)
 {
-    cpu_set_t all[G_N_ELEMENTS(thread->cpus)] = {0}, kept[G_N_ELEMENTS(all)];
-    RW_EACH_BIT (cpu, cpus)
-        CPU_SET_S(cpu, sizeof all, all);
+    cpu_set_t all[G_N_ELEMENTS(thread->cpus)], kept[G_N_ELEMENTS(all)];
+    hwloc_cpuset_to_glibc_sched_affinity(NULL, cpus, all, sizeof all);
     CPU_AND_S(sizeof all, kept, all, thread->cpus);
     sched_setaffinity(thread->id, sizeof all, CPU_COUNT_S(sizeof all, kept) > 0 ? kept : all);
 }

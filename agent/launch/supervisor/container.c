@@ -35,8 +35,7 @@ bool rw_container_wrap(RwInvocation *invocation, const Rw__Task *task, GError **
 {
     if (task->command->image == NULL)
         return true;
-    g_autofree char *relative = rw_folder_path(task->name, NULL);
-    g_autofree char *folder = g_canonicalize_filename(relative, NULL);
+    g_autofree char *folder = rw_folder_path(task->name, NULL);
     g_autofree char *path = g_build_filename(folder, "container", NULL);
     g_autofree char *program = rw_sibling_program(RW_IMAGE_PROGRAM);
 

@@ -8,11 +8,9 @@
 
 char *rw_progress_file(const Rw__Task *task)
 {
-    g_autofree char *path =
-        rw_folder_path(task->name, task->resizable != RW__REQUEST__RESIZABLE__NO
-                                       ? RW_TASK_HANDSHAKE "/" RW_HANDSHAKE_PROGRESS
-                                       : RW_HANDSHAKE_PROGRESS);
-    return g_canonicalize_filename(path, NULL);
+    return rw_folder_path(task->name, task->resizable != RW__REQUEST__RESIZABLE__NO
+                                          ? RW_TASK_HANDSHAKE "/" RW_HANDSHAKE_PROGRESS
+                                          : RW_HANDSHAKE_PROGRESS);
 }
 
 bool rw_progress_relay(const Rw__Task *task, Rw__TaskStatus *status)

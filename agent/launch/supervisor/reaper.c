@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "agent/sensors/process.h"
+#include "common/status.h"
 
 enum {
     GRACE_MS = 3000,
@@ -62,7 +63,7 @@ static void reap(RwReaper *reaper)
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
         if (pid == reaper->first) {
             reaper->first = 0;
-            reaper->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            reaper->status = rw_shell_status(status);
         }
     }
     if (reaper->status < 0)

@@ -5,11 +5,7 @@
 #include "common/error.h"
 #include "common/file.h"
 
-static char *prefix_of(const Rw__Task *task)
-{
-    g_autofree char *path = rw_folder_path(task->name, "traffic");
-    return g_canonicalize_filename(path, NULL);
-}
+#define PREFIX "traffic" /* of the ranks' files, in the task's folder */
 
 /* The settings that the job would have had, from the site's files, the user's and the environment.
  */
@@ -83,7 +79,7 @@ static bool prepare(const Rw__Task *task, GStrv *environment, GError **error)
         !choose_monitoring(environment, answer, "osc", false, error))
         return false;
 
-    g_autofree char *prefix = prefix_of(task);
+    g_autofree char *prefix = rw_folder_path(task->name, PREFIX);
     *environment = g_environ_setenv(*environment, "OMPI_MCA_pml_monitoring_filename", prefix, TRUE);
     *environment =
         g_environ_setenv(*environment, "OMPI_MCA_pml_monitoring_enable_output", "3", TRUE);
@@ -109,7 +105,7 @@ Rw__RecordedTraffic *rw_recorder_collect(const Rw__Task *task, double seconds)
 {
     if (task->recording == RW__TASK__RECORDING__NO)
         return NULL;
-    g_autofree char *prefix = prefix_of(task);
+    g_autofree char *prefix = rw_folder_path(task->name, PREFIX);
     Rw__RecordedTraffic *traffic = rw_monitoring_read(prefix, task->ranks, NULL);
     if (traffic != NULL)
         traffic->seconds = seconds;

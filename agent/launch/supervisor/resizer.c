@@ -134,8 +134,9 @@ static bool check_start(const Rw__Task *next, GError **error)
                        next->share->cpus);
     if (access(directory, X_OK) < 0)
         return rw_fail_errno(error, "cannot enter %s", directory);
-    return next->command->image != NULL || access(file, X_OK) == 0 ||
-           rw_fail_errno(error, "cannot start %s again", program);
+    /* A script runs from its copy, and an image has files of its own. */
+    return next->command->script != NULL || next->command->image != NULL ||
+           access(file, X_OK) == 0 || rw_fail_errno(error, "cannot start %s again", program);
 }
 
 static bool post_offer(RwResizer *resizer, GError **error)

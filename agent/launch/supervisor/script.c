@@ -50,8 +50,7 @@ static char *copy_beside(const Rw__Task *task, const char *original, const char 
 static char *copy_privately(const Rw__Task *task, const char *original, const char *text,
                             GError **error)
 {
-    g_autofree char *relative = rw_folder_path(task->name, "script");
-    g_autofree char *folder = g_canonicalize_filename(relative, NULL);
+    g_autofree char *folder = rw_folder_path(task->name, "script");
     g_autofree char *name = g_path_get_basename(original);
     g_autofree char *path = g_build_filename(folder, name, NULL);
     mkdir(folder, 0700);

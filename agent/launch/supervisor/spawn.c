@@ -1,7 +1,7 @@
 #include "agent/launch/supervisor/spawn.h"
 
 #include <fcntl.h>
-#include <sched.h>
+#include <hwloc/glibc-sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -97,8 +97,7 @@ bool rw_spawn_task(Rw__Task *task, const RwCgroupDoors *doors, const int streams
         return false;
 
     Setup setup = {task->command, doors};
-    RW_EACH_BIT (cpu, cpus)
-        CPU_SET_S(cpu, sizeof setup.cpus, setup.cpus);
+    hwloc_cpuset_to_glibc_sched_affinity(NULL, cpus, setup.cpus, sizeof setup.cpus);
     g_autofree char *directory = rw_bytes_to_string(task->command->directory);
     return g_spawn_async_with_fds(directory, invocation.argv, invocation.environment,
                                   G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, &setup, pid, streams[0],
@@ -110,8 +109,6 @@ char *rw_read_affinity(pid_t pid)
     g_autoptr(RwCpuSet) cpus = rw_cpuset_new();
     cpu_set_t mask[8];
     if (sched_getaffinity(pid, sizeof mask, mask) == 0)
-        for (int cpu = 0; cpu < (int)(sizeof mask * CHAR_BIT); cpu++)
-            if (CPU_ISSET_S(cpu, sizeof mask, mask))
-                hwloc_bitmap_set(cpus, cpu);
+        hwloc_cpuset_from_glibc_sched_affinity(NULL, cpus, mask, sizeof mask);
     return rw_cpuset_format(cpus);
 }
