@@ -112,12 +112,13 @@ static uint32_t count_room(const RwOutlook *outlook, const Rw__Request *request,
 {
     bool spare_only = meets_reservation(outlook, seconds);
     uint32_t unit = rw_fit_unit(request), total = 0;
-    guint count = unit > 0 ? outlook->n_vacancies : outlook->cluster->nodes->len;
+    bool shares = request->pods != NULL && unit == 0;
+    guint count = shares ? outlook->cluster->nodes->len : outlook->n_vacancies;
     for (guint i = 0; i < count && total < enough; i++) {
         const Vacancy *vacancy = &outlook->vacancies[i];
-        if (unit > 0 && unit > (request->pods != NULL ? vacancy->cores_for_pods : vacancy->cores))
+        if (!shares && unit > (request->pods != NULL ? vacancy->cores_for_pods : vacancy->cores))
             continue;
-        const RwNode *node = unit > 0 ? vacancy->node : outlook->cluster->nodes->pdata[i];
+        const RwNode *node = shares ? outlook->cluster->nodes->pdata[i] : vacancy->node;
         uint32_t ranks = room_on(outlook, request, node, spare_only);
         if (rooms != NULL)
             rooms[node->index] = ranks;

@@ -42,12 +42,12 @@ static void walk_clear(Walk *walk)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
 
-static Walk walk_begin(const RwPass *pass, const RwActions *actions)
+/* Takes the turns. */
+static Walk walk_begin(const RwPass *pass, RwTurns *turns, const RwActions *actions)
 {
     return (Walk){pass,
                   rw_outlook_new(pass->cluster, pass->now),
-                  actions != NULL ? rw_turns_new_unstuck(pass->queue, pass->now)
-                                  : rw_turns_new(pass->queue, pass->now),
+                  turns,
                   rw_cluster_cores(pass->cluster),
                   rw_cluster_free_cores(pass->cluster),
                   .actions = actions,
@@ -330,7 +330,7 @@ static void take_turn(Walk *walk, RwTurn *turn)
 
 bool rw_pass_run(const RwPass *pass, const RwActions *actions)
 {
-    g_auto(Walk) walk = walk_begin(pass, actions);
+    g_auto(Walk) walk = walk_begin(pass, rw_turns_new_unstuck(pass->queue, pass->now), actions);
     RwTurn turn;
     while (!is_over(&walk) && walk.passed_over < MOST_PASSED_OVER &&
            rw_turns_next(walk.turns, &turn) &&
@@ -370,7 +370,7 @@ static void wait_in_line(RwSizing *sizing, const RwJob *job, double now)
 
 bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Allocation **allocation)
 {
-    g_auto(Walk) walk = walk_begin(pass, NULL);
+    g_auto(Walk) walk = walk_begin(pass, rw_turns_new(pass->queue, pass->now), NULL);
     RwWaiting *waiting = &job->waiting;
     bool at_limit = is_at_limit(job);
     int64_t allowance = at_limit ? job->owner->max_cores : rw_owner_allowance(job->owner);
