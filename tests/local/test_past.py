@@ -9,7 +9,7 @@ import pytest
 from support.jobs import PROBE, await_ranks
 from support.rankwise import eventually
 
-GIB = 1 << 30
+MIB, GIB = 1 << 20, 1 << 30
 
 
 def change(rankwise, statement, *values):
@@ -51,13 +51,30 @@ def test_an_owners_name_stays_text(rankwise):
         assert "\x1b" not in rankwise("usage").stdout
 
 
+def allocate(path, size):
+    """Returns what it takes on disk, which is what counts of a log."""
+    with open(path, "ab") as file:
+        os.posix_fallocate(file.fileno(), 0, size)
+    return path.stat().st_blocks * 512
+
+
+def add_newer_logs(folder, size):
+    """Nearly all are names of one file, so they need little room."""
+    count, rest = divmod(size, allocate(folder / "1000.log", 32 * MIB))
+    for job in range(1001, 1000 + count):
+        os.link(folder / "1000.log", folder / f"{job}.log")
+    allocate(folder / "999.log", rest)
+
+
 def test_old_logs_go_once_logs_take_over_20_gib(rankwise):
     logs = [rankwise.home / f"logs/{job}.log" for job in range(1, 6)]
     for _ in logs:
         rankwise("run", "--launcher", "none", "echo")
     rankwise("down")
-    for log, size in zip(logs, [9 * GIB, 1, 9 * GIB, 30 * GIB, 9 * GIB]):
-        os.truncate(log, size)
+    for log, size in zip(logs, [9 * MIB, 1, 9 * MIB, 30 * MIB, 9 * MIB]):
+        allocate(log, size)
+    os.truncate(logs[1], 30 * GIB)  # a hole, as in a log whose middle was dropped
+    add_newer_logs(logs[0].parent, 20 * GIB - 20 * MIB)
     change(rankwise, "UPDATE jobs SET end_time = end_time - 8 * 86400 WHERE id < 5")
     rankwise("up")
     eventually(lambda: not logs[0].exists(), "the oldest log to go")
