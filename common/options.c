@@ -150,7 +150,8 @@ static bool parse_slowdown(Rw__Request *request, const char *text, GError **erro
 }
 
 const RwRequestOption rw_request_options[] = {
-    {"ranks", 'n', "N|MIN..MAX", "A fixed size, or a range to choose from (default: every core)",
+    {"ranks", 'n', "N|MIN..MAX",
+     "A fixed size, or a range to choose from (default: every core; 1 with --launcher none)",
      parse_ranks},
     {"prefer", 0, "N", "The size that you would have picked; --time refers to it", parse_prefer},
     {"sizes", 0, "RULE", "pow2, square, multiple:K, or a list such as 4,9,16", parse_sizes},
@@ -161,7 +162,7 @@ const RwRequestOption rw_request_options[] = {
     {"time", 't', "TIME", "End the job after this long, such as 90m (default: no limit)",
      parse_time},
     {"slowdown", 0, "PERCENT",
-     "Save energy, taking up to this much longer, such as 10%; 0% refuses", parse_slowdown},
+     "Save energy, taking up to this much longer, such as 10%; 0% for full speed", parse_slowdown},
     {"app", 0, "NAME", "Remember run times under this name (default: the program's)", parse_app},
     {"batch", 'b', "NAME", "The batch that the job belongs to", parse_batch},
     {"batch-limit", 0, "N", "Start only while fewer than N jobs of the batch are under way",
@@ -171,7 +172,8 @@ const RwRequestOption rw_request_options[] = {
     {"priority", 0, "N", "From -100 to 100; higher goes first (default: 0)", parse_priority},
     {"requeue", 0, "N", "Queue the job again, up to N times, if its node restarts or is lost",
      parse_requeues},
-    {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs", parse_cores},
+    {"cores-per-rank", 0, "N", "Cores for each rank, for threaded programs (default: 1)",
+     parse_cores},
     {"memory-per-rank", 0, "SIZE", "Memory for each rank, such as 2G", parse_memory},
     {"memory", 0, "SIZE", "Memory for the whole job, whatever its size", parse_whole_memory},
     {"huge-pages-per-rank", 0, "SIZE", "Huge pages for each rank, such as 512M", parse_huge_pages},
