@@ -99,11 +99,13 @@ def test_steps_take_turns_on_cores_of_their_own(rankwise, script):
         "#SBATCH --ntasks-per-node=2",
         "for i in 1 2 3 4 5; do srun -N1 -n1 --exclusive bash step.sh & done; wait",
         "srun printenv SLURM_PROCID | sort",
+        "srun -N 2 --ntasks-per-node 2 true; srun -n 5 --ntasks-per-node 1 true",
         "srun -n 3 true; srun --gres=gpu:1 true; srun -n 1 sh -c 'exit 7'",
     )
     done = rankwise("run", job, status=7)
     assert done.stdout.split() == ["done"] * 5 + ["0", "1"]
-    assert "too few for 3 x 1" in done.stderr and "cannot take '--gres=gpu:1'" in done.stderr
+    assert all(f"too few for {tasks} x 1" in done.stderr for tasks in (3, 4, 5))
+    assert "cannot take '--gres=gpu:1'" in done.stderr
 
 
 def test_a_script_is_copied_and_still_finds_its_folder(rankwise, script, tmp_path):

@@ -17,11 +17,12 @@
 enum {
     POLL_MICROSECONDS = 20000,
     OVERLAP = 256,
+    PER_NODE,
     NEEDLESS,
 };
 
 typedef struct {
-    uint32_t tasks, cpus_per_task;
+    uint32_t tasks, cpus_per_task, nodes, tasks_per_node;
     uint32_t job_slots, cores_per_slot;
     bool overlaps;
     char **words;
@@ -45,15 +46,29 @@ static bool read_job(Step *step, GError **error)
     return true;
 }
 
+static bool take_option(Step *step, int option, const char *value, GError **error)
+{
+    step->overlaps |= option == OVERLAP;
+    if (option == 'N') {
+        g_autofree char *least = g_strndup(value, strcspn(value, "-"));
+        return rw_parse_count(least, UINT16_MAX, &step->nodes, error);
+    }
+    uint32_t *count = option == 'n'        ? &step->tasks
+                      : option == 'c'      ? &step->cpus_per_task
+                      : option == PER_NODE ? &step->tasks_per_node
+                                           : NULL;
+    return count == NULL || rw_parse_count(value, RW_MAX_RANKS, count, error);
+}
+
 /* What the NEEDLESS ones ask for is so already, or has no meaning on one machine. */
 static bool read_options(Step *step, int argc, char **argv, GError **error)
 {
     static const struct option options[] = {
         {"ntasks", required_argument, NULL, 'n'},
-        {"ntasks-per-node", required_argument, NULL, 'n'},
+        {"ntasks-per-node", required_argument, NULL, PER_NODE},
         {"cpus-per-task", required_argument, NULL, 'c'},
         {"overlap", no_argument, NULL, OVERLAP},
-        {"nodes", required_argument, NULL, NEEDLESS},
+        {"nodes", required_argument, NULL, 'N'},
         {"mpi", required_argument, NULL, NEEDLESS},
         {"cpu-bind", required_argument, NULL, NEEDLESS},
         {"cpu_bind", required_argument, NULL, NEEDLESS},
@@ -73,10 +88,8 @@ static bool read_options(Step *step, int argc, char **argv, GError **error)
             return rw_fail(error, RW_ERROR_INVALID,
                            "cannot take '%s': under rankwise it has -n, -c and --overlap",
                            argv[at]);
-        uint32_t *count = option == 'n' ? &step->tasks : option == 'c' ? &step->cpus_per_task : 0;
-        if (count != NULL && !rw_parse_count(optarg, RW_MAX_RANKS, count, error))
-            return rw_fail_within(error, "-%c: ", option);
-        step->overlaps |= option == OVERLAP;
+        if (!take_option(step, option, optarg, error))
+            return rw_fail_within(error, "%s: ", argv[at]);
     }
     step->words = argv + optind;
     return *step->words != NULL || rw_fail(error, RW_ERROR_INVALID, "no program is named");
@@ -138,7 +151,8 @@ static void follow_parent(gpointer data G_GNUC_UNUSED)
 static bool run(Step *step, int *status, GError **error)
 {
     uint32_t width = (step->cpus_per_task - 1) / step->cores_per_slot + 1;
-    step->tasks = step->tasks ?: MAX(step->job_slots / width, 1);
+    uint32_t by_node = MIN((uint64_t)MAX(step->nodes, 1) * step->tasks_per_node, UINT32_MAX);
+    step->tasks = step->tasks ?: by_node ?: MAX(step->job_slots / width, 1);
     if ((uint64_t)step->tasks * width > step->job_slots)
         return rw_fail(error, RW_ERROR_INVALID, "the job has %u x %u CPUs, too few for %u x %u",
                        step->job_slots, step->cores_per_slot, step->tasks, step->cpus_per_task);
