@@ -24,26 +24,35 @@ static void *commit(RwCall *call, const char *id)
     return rw_call_commit(call, rw_reply_with_job);
 }
 
-static void *set_held(RwAdmin *admin, RwCall *call, bool held, GError **error)
+static void hold(const RwCall *call, RwJob *job)
 {
-    const Rw__JobRef *asked = call->request;
-    RwCore *core = rw_engine_core(admin->engine);
-    RwJob *job = rw_core_find(core, asked->id);
-    if (held && (job == NULL || rw_job_request(job)->resizable == RW__REQUEST__RESIZABLE__NO))
-        job = find_waiting(admin, asked->id, error);
-    if (job != NULL)
-        rw_core_hold(core, job, held, rw_now());
-    return job != NULL || !held ? commit(call, asked->id) : NULL;
+    RwCore *core = rw_engine_core(call->admin->engine);
+    if (call->is_operator)
+        rw_core_impose_hold(core, job, rw_now());
+    else
+        rw_core_hold(core, job, true, rw_now());
 }
 
 void *rw_method_hold_job(RwAdmin *admin, RwCall *call, GError **error)
 {
-    return set_held(admin, call, true, error);
+    const Rw__JobRef *asked = call->request;
+    RwJob *job = rw_core_find(rw_engine_core(admin->engine), asked->id);
+    if (job == NULL || rw_job_request(job)->resizable == RW__REQUEST__RESIZABLE__NO)
+        job = find_waiting(admin, asked->id, error);
+    if (job == NULL)
+        return NULL;
+    hold(call, job);
+    return commit(call, asked->id);
 }
 
-void *rw_method_release_job(RwAdmin *admin, RwCall *call, GError **error)
+void *rw_method_release_job(RwAdmin *admin, RwCall *call, GError **error G_GNUC_UNUSED)
 {
-    return set_held(admin, call, false, error);
+    const Rw__JobRef *asked = call->request;
+    RwCore *core = rw_engine_core(admin->engine);
+    RwJob *job = rw_core_find(core, asked->id);
+    if (job != NULL)
+        rw_core_hold(core, job, false, rw_now());
+    return commit(call, asked->id);
 }
 
 void *rw_method_set_priority(RwAdmin *admin, RwCall *call, GError **error)
@@ -53,7 +62,8 @@ void *rw_method_set_priority(RwAdmin *admin, RwCall *call, GError **error)
         rw_admit_priority(asked->priority, error) ? find_waiting(admin, asked->id, error) : NULL;
     if (job == NULL)
         return NULL;
-    rw_core_prioritize(rw_engine_core(admin->engine), job, asked->priority, rw_now());
+    (call->is_operator ? rw_core_impose_priority : rw_core_prioritize)(
+        rw_engine_core(admin->engine), job, asked->priority, rw_now());
     return commit(call, asked->id);
 }
 
@@ -80,7 +90,7 @@ void *rw_method_resize_job(RwAdmin *admin, RwCall *call, GError **error)
         g_prefix_error(error, "cannot resize job %s: ", asked->id);
         return NULL;
     }
-    rw_core_hold(core, job, true, rw_now());
+    hold(call, job);
     return commit(call, asked->id);
 }
 

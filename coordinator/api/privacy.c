@@ -50,6 +50,15 @@ static bool check_owner(const RwCall *call, const char *owner, GError **error)
            rw_fail(error, RW_ERROR_FORBIDDEN, "only an operator may see or act for %s", owner);
 }
 
+/* As with nice(1). Priority counts between users too, so all would ask for the highest. */
+static bool check_priority(const RwCall *call, int32_t priority, int32_t highest, GError **error)
+{
+    return call->is_operator || priority <= highest ||
+           rw_fail(error, RW_ERROR_FORBIDDEN,
+                   "priority: only an operator may go above %d; lower your other jobs' instead",
+                   highest);
+}
+
 static bool confine_submission(const RwCall *call, const Rw__Account *account,
                                const Rw__Request *request, Rw__Command *command, GError **error)
 {
@@ -58,7 +67,7 @@ static bool confine_submission(const RwCall *call, const Rw__Account *account,
     for (size_t i = 0; request != NULL && i < request->n_after; i++)
         if (!check_job(call, request->after[i], error))
             return rw_fail_within(error, "after: ");
-    return true;
+    return request == NULL || check_priority(call, request->priority, 0, error);
 }
 
 static bool confine_job(RwCall *call, const Rw__Account *account, GError **error)
@@ -135,6 +144,30 @@ static bool confine_reference(RwCall *call, const Rw__Account *account G_GNUC_UN
            (owner == NULL || check_owner(call, *owner, error));
 }
 
+/* Of the job that the request names; NULL if that has ended. */
+static const Rw__Job *find_record(const RwCall *call)
+{
+    const char *id = *rw_string_field(call->request, "id");
+    const RwJob *job = rw_core_find(rw_engine_core(call->admin->engine), id);
+    return job != NULL && !rw_job_has_ended(job->record) ? job->record : NULL;
+}
+
+static bool confine_priority(RwCall *call, const Rw__Account *account, GError **error)
+{
+    const Rw__SetPriorityRequest *asked = call->request;
+    const Rw__Job *job = find_record(call);
+    return confine_reference(call, account, error) &&
+           (job == NULL || check_priority(call, asked->priority, job->highest_priority, error));
+}
+
+static bool confine_release(RwCall *call, const Rw__Account *account, GError **error)
+{
+    const Rw__Job *job = find_record(call);
+    return confine_reference(call, account, error) &&
+           (call->is_operator || job == NULL || !job->held_by_operator ||
+            rw_fail(error, RW_ERROR_FORBIDDEN, "job %s is held by an operator", job->id));
+}
+
 static const struct {
     const char *methods; /* between spaces */
     bool (*confine)(RwCall *call, const Rw__Account *account, GError **error);
@@ -145,9 +178,10 @@ static const struct {
     {" PlanJob ", confine_plan},
     {" ListJobs ", confine_listing},
     {" ImportApps ", confine_import},
-    {" GetJob WaitJob ReadLog ListJobEvents CancelJob HoldJob ReleaseJob SetPriority ResizeJob "
-     "CancelBatch ListApps ForgetApp Watch GetHistory GetUsage ListNodes GetPower GetStatus "
-     "GetToken ",
+    {" SetPriority ", confine_priority},
+    {" ReleaseJob ResizeJob ", confine_release},
+    {" GetJob WaitJob ReadLog ListJobEvents CancelJob HoldJob CancelBatch ListApps ForgetApp "
+     "Watch GetHistory GetUsage ListNodes GetPower GetStatus GetToken ",
      confine_reference},
 };
 
@@ -194,16 +228,16 @@ static void narrow_list(const RwCall *call, ProtobufCMessage **items, size_t *co
     *count = kept;
 }
 
-static void narrow_queue(const RwCall *call, Rw__Changes__Queue *queue)
+static void narrow_ids(const RwCall *call, char **ids, size_t *count)
 {
     size_t kept = 0;
-    RW_EACH_FIELD (char, id, queue, jobs) {
+    RW_EACH_OF (char, id, ids, *count) {
         if (call->is_operator || is_own_live_job(call, id))
-            queue->jobs[kept++] = id;
+            ids[kept++] = id;
         else
             g_free(id);
     }
-    queue->n_jobs = kept;
+    *count = kept;
 }
 
 static void unqualify(const RwCall *call, char **name)
@@ -212,22 +246,27 @@ static void unqualify(const RwCall *call, char **name)
         rw_take_string(name, g_strdup(own_part(call, *name)));
 }
 
+static void narrow_field(const RwCall *call, void *message, const ProtobufCFieldDescriptor *field)
+{
+    void *values = (void *)rw_field_value(message, field, 0);
+    size_t *count = G_STRUCT_MEMBER_P(message, field->quantifier_offset);
+    bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE && repeated)
+        narrow_list(call, values, count);
+    else if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+        rw_privacy_narrow(call, *(void **)values);
+    else if (field->type == PROTOBUF_C_TYPE_STRING && repeated && g_str_equal(field->name, "jobs"))
+        narrow_ids(call, values, count);
+}
+
 /* It walks the whole reply, so that a list which is added later is covered too. */
 void rw_privacy_narrow(const RwCall *call, void *reply)
 {
     const ProtobufCMessageDescriptor *type = ((ProtobufCMessage *)reply)->descriptor;
-    if (type == &rw__changes__queue__descriptor)
-        narrow_queue(call, reply);
     unqualify(call, rw_string_field(reply, "app"));
     unqualify(call, rw_string_field(reply, "key"));
     for (const ProtobufCFieldDescriptor *field = type->fields;
-         field < type->fields + type->n_fields; field++) {
-        if (field->type != PROTOBUF_C_TYPE_MESSAGE || rw_field_count(reply, field) == 0)
-            continue;
-        ProtobufCMessage **items = (ProtobufCMessage **)rw_field_value(reply, field, 0);
-        if (field->label == PROTOBUF_C_LABEL_REPEATED)
-            narrow_list(call, items, G_STRUCT_MEMBER_P(reply, field->quantifier_offset));
-        else
-            rw_privacy_narrow(call, *items);
-    }
+         field < type->fields + type->n_fields; field++)
+        if (rw_field_count(reply, field) > 0)
+            narrow_field(call, reply, field);
 }

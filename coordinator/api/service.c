@@ -106,7 +106,11 @@ bool rw_service_authorize(RwService *service, RwCall *call, GError **error)
 bool rw_service_admit(RwService *service, const RwCall *call, GPtrArray *submissions,
                       GError **error)
 {
-    RW_EACH (Rw__JobEvent__Submitted, submission, submissions)
-        rw_privacy_qualify_app(call, &submission->request->app);
+    RW_EACH (Rw__JobEvent__Submitted, submission, submissions) {
+        Rw__Request *request = submission->request;
+        rw_privacy_qualify_app(call, &request->app);
+        if (!call->is_operator) /* a rerun does not inherit an operator's favour */
+            request->priority = MIN(request->priority, 0);
+    }
     return rw_quota_charge(service->quota, call->user, submissions, error);
 }

@@ -77,6 +77,7 @@ RwOwners *rw_core_owners(const RwCore *core)
 static void enter(RwCore *core, RwJob *job, double now)
 {
     job->waiting = (RwWaiting){0};
+    job->waiting_since = MAX(job->waiting_since, job->record->release_time);
     if (job->record->state == RW__JOB__STATE__QUEUED && rw_holds_keep(core->holds, job))
         return;
     if (!rw_job_has_ended(job->record))
@@ -308,22 +309,35 @@ void rw_core_cancel(RwCore *core, RwJob *job, double now)
         note(core, job, EVENT(CANCEL_REQUESTED, cancel_requested, &requested), now);
 }
 
+static bool is_held(const Rw__Job *record)
+{
+    return record->state == RW__JOB__STATE__QUEUED ? record->held : record->size_held;
+}
+
 void rw_core_hold(RwCore *core, RwJob *job, bool held, double now)
 {
     Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
     Rw__JobEvent__Released release = RW__JOB_EVENT__RELEASED__INIT;
-    Rw__JobEvent event = held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release);
-    bool queued = job->record->state == RW__JOB__STATE__QUEUED;
-    if (!rw_job_has_ended(job->record) &&
-        (queued ? job->record->held : job->record->size_held) != held)
-        move(core, job, event, now);
+    if (!rw_job_has_ended(job->record) && is_held(job->record) != held)
+        move(core, job, held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release), now);
 }
 
-void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
+void rw_core_impose_hold(RwCore *core, RwJob *job, double now)
+{
+    Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
+    hold.by_operator = true;
+    if (!rw_job_has_ended(job->record) && !job->record->held_by_operator)
+        move(core, job, EVENT(HELD, held, &hold), now);
+}
+
+static void prioritize(RwCore *core, RwJob *job, int32_t priority, bool by_operator, double now)
 {
     Rw__JobEvent__Prioritized prioritized = RW__JOB_EVENT__PRIORITIZED__INIT;
     prioritized.priority = priority;
-    if (job->record->state != RW__JOB__STATE__QUEUED || rw_job_request(job)->priority == priority)
+    prioritized.by_operator = by_operator;
+    bool is_new = priority != rw_job_request(job)->priority ||
+                  (by_operator && priority != job->record->highest_priority);
+    if (job->record->state != RW__JOB__STATE__QUEUED || !is_new)
         return;
     /* Not a move: a job that has met its conditions keeps its turn, and the time it has waited. */
     bool in_line = rw_job_is_in_line(job);
@@ -333,6 +347,16 @@ void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
     job->waiting = (RwWaiting){0};
     if (in_line)
         rw_policy_enter(core->policy, job, now);
+}
+
+void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
+{
+    prioritize(core, job, priority, false, now);
+}
+
+void rw_core_impose_priority(RwCore *core, RwJob *job, int32_t priority, double now)
+{
+    prioritize(core, job, priority, true, now);
 }
 
 static void requeue(RwCore *core, RwJob *job, const char *reason, bool lost, double now)

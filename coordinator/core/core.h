@@ -90,6 +90,9 @@ void rw_core_progress(RwCore *core, RwJob *job, double done, double now);
 void rw_core_hold(RwCore *core, RwJob *job, bool held, double now);
 /* Does nothing unless the job is queued. The priority must have been admitted. */
 void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now);
+/* The same two for an operator. The record then says what the job's owner must not undo. */
+void rw_core_impose_hold(RwCore *core, RwJob *job, double now);
+void rw_core_impose_priority(RwCore *core, RwJob *job, int32_t priority, double now);
 
 /* Starts what should start, and offers resizes. Call it after changes, now and then while jobs
  * wait, and at the next chance. Its work is bounded: it returns whether it has left some for

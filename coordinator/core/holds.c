@@ -198,7 +198,8 @@ static char *explain_condition(const RwHolds *holds, const Member *member)
 {
     const Rw__Request *request = rw_job_request(member->job);
     if (member->job->record->held)
-        return g_strdup("is held until somebody releases it");
+        return g_strdup_printf("is held until %s releases it",
+                               member->job->record->held_by_operator ? "an operator" : "somebody");
     if (member->passed < request->n_after)
         return explain_after(holds, member);
     if (member->awaited_left > 0)

@@ -54,6 +54,26 @@ static void allocate(Rw__Job *record, const Rw__JobEvent__Allocated *allocated)
     record->attempt++;
 }
 
+static void hold(Rw__Job *record, const Rw__JobEvent__Held *held)
+{
+    *(record->state == RW__JOB__STATE__QUEUED ? &record->held : &record->size_held) = true;
+    record->held_by_operator = held->by_operator;
+}
+
+static void release(Rw__Job *record, double time)
+{
+    if (record->held)
+        record->release_time = time;
+    record->held = record->size_held = record->held_by_operator = false;
+}
+
+static void prioritize(Rw__Job *record, const Rw__JobEvent__Prioritized *prioritized)
+{
+    record->request->priority = prioritized->priority;
+    if (prioritized->by_operator)
+        record->highest_priority = prioritized->priority;
+}
+
 static void offer_resize(Rw__Job *record, const Rw__JobEvent__ResizeOffered *offered, double time)
 {
     Rw__Resize *resize = RW_NEW(resize);
@@ -95,6 +115,7 @@ static void requeue(Rw__Job *record, const char *reason)
     rw_message_clear(&record->decision);
     rw_set_string(&record->reason, reason);
     record->state = RW__JOB__STATE__QUEUED;
+    record->size_held = record->held_by_operator = false;
     record->ranks = 0;
     record->start_time = 0;
 }
@@ -149,12 +170,13 @@ bool rw_record_apply(Rw__Job *record, const Rw__JobEvent *event, GError **error)
         record->cancelling = true;
         break;
     case RW__JOB_EVENT__KIND_HELD:
+        hold(record, event->held);
+        break;
     case RW__JOB_EVENT__KIND_RELEASED:
-        *(record->state == RW__JOB__STATE__QUEUED ? &record->held : &record->size_held) =
-            event->kind_case == RW__JOB_EVENT__KIND_HELD;
+        release(record, event->time);
         break;
     case RW__JOB_EVENT__KIND_PRIORITIZED:
-        record->request->priority = event->prioritized->priority;
+        prioritize(record, event->prioritized);
         break;
     case RW__JOB_EVENT__KIND_RESIZE_OFFERED:
         offer_resize(record, event->resize_offered, event->time);

@@ -200,6 +200,8 @@ def test_users_are_kept_apart_on_every_transport(service, messages):
     for path in ["jobs?all=true", "watch", "usage", "apps", "nodes", "history", "status"]:
         for status, reply in [rest(path), page(path)]:
             assert status == 200 and "secret" not in str(reply) and alice.name not in str(reply)
+    assert rest("nodes")[1]["nodes"][0]["jobs"] == []
+    assert rest_as(alice)("nodes")[1]["nodes"][0]["jobs"] == [running]
     view = page("watch")[1]
     assert [job["id"] for job in view["jobs"]] == view["queue"]["jobs"] == [own["id"]]
     assert page("jobs", keyed)[0] == page("token", {})[0] == 403
@@ -232,6 +234,36 @@ def test_users_are_kept_apart_on_every_transport(service, messages):
     olga("drain", node)
     olga("cancel", running)
     assert "there is no job" in olga("rerun", running, status=1).stderr
+
+
+def test_a_user_cannot_undo_what_an_operator_did(service):
+    alice, olga = service.alice, service.olga
+    sized = alice.submit("-n", "1..2", "--resizable", "restart", *UNTIL_GATE)
+    alice.await_state(sized, "running")
+    olga("hold", sized)
+    assert "only an operator" in alice("submit", "--priority", 1, "true", status=1).stderr
+    job = alice.submit("-n", 2, "--priority", -1, "--launcher", "none", "true")
+    alice("priority", "--to", 0, job)
+    assert "above 0" in alice("priority", "--to", 1, job, status=1).stderr
+    for user in [alice, olga, alice]:
+        user("hold", job)
+    olga("priority", "--to", -5, job)
+
+    service.stop()
+    service.start()
+    assert "until an operator releases it" in alice.job(job)["reason"]
+    for words in [("release", job), ("release", sized), ("resize", sized, 1)]:
+        assert "held by an operator" in alice(*words, status=1).stderr
+    assert "above -5" in alice("priority", "--to", 0, job, status=1).stderr
+    olga("release", job)
+    alice("hold", job)
+    alice("release", job)
+
+    olga("priority", "--to", 10, job)
+    alice("priority", "--to", 5, job)
+    alice("cancel", job)
+    again = rest_as(alice)("rerun", {"ids": [job]})[1]["ids"][0]
+    assert alice.job(again)["request"]["priority"] == 0
 
 
 def test_jobs_and_fair_share_outlive_a_restart(service, programs):

@@ -112,6 +112,18 @@ static void test_a_new_priority_keeps_the_days_waited(void)
     g_assert_cmpint(old->record->state, ==, RW__JOB__STATE__RUNNING);
 }
 
+static void test_a_held_job_gains_no_age(void)
+{
+    const double later = 2.5 * 86400;
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    RwJob *parked = test_submit_as(core, "ada", "ranks=4 time=1h", 1);
+    rw_core_hold(core, parked, true, 1);
+    RwJob *small = test_submit_as(core, "bob", "ranks=4 time=1m", later);
+    rw_core_hold(core, parked, false, later);
+    test_schedule(core, later);
+    g_assert_cmpint(small->record->state, ==, RW__JOB__STATE__RUNNING);
+}
+
 static void test_long_chain_ends_in_one_turn(void)
 {
     g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
@@ -268,6 +280,7 @@ int main(int argc, char **argv)
     g_test_add_func("/holds/estimates-follow-the-clock", test_estimates_follow_the_clock);
     g_test_add_func("/holds/no-estimate-behind-a-held-job", test_no_estimate_behind_a_held_job);
     g_test_add_func("/holds/priority", test_a_new_priority_keeps_the_days_waited);
+    g_test_add_func("/holds/no-age-while-held", test_a_held_job_gains_no_age);
     g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
     g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
     g_test_add_func("/holds/random-workflows", test_random_workflows);

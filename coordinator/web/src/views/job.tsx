@@ -100,7 +100,9 @@ function sentenceOf(event: JobEvent): string {
   if (submitted) return `Submitted by ${submitted.owner}`;
   if (given)
     return `Given ${plural(given.ranks, "rank")} on ${plural(given.shares.length, "node")}`;
-  if (prioritized) return `Priority set to ${prioritized.priority}`;
+  const by = (event.held ?? prioritized)?.by_operator ? " by an operator" : "";
+  if (event.held) return `Held${by}`;
+  if (prioritized) return `Priority set to ${prioritized.priority}${by}`;
   if (offered?.allocation)
     return `Offered ${plural(offered.allocation.ranks, "rank")}: ${offered.reason}`;
   if (resized) return `Resized, with a pause of ${duration(resized.pause_seconds)}`;
