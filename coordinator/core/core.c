@@ -546,6 +546,12 @@ static bool any_has_failed(const RwCore *core)
     return false;
 }
 
+void rw_core_pass_on_failures(RwCore *core, double now)
+{
+    if (any_has_failed(core))
+        rw_holds_review(core->holds, true, end_hold, &(Moment){core, now});
+}
+
 bool rw_core_schedule(RwCore *core, double now)
 {
     rw_holds_review(core->holds, any_has_failed(core), end_hold, &(Moment){core, now});

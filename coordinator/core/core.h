@@ -98,6 +98,9 @@ void rw_core_impose_priority(RwCore *core, RwJob *job, int32_t priority, double 
  * wait, and at the next chance. Its work is bounded: it returns whether it has left some for
  * another call. */
 bool rw_core_schedule(RwCore *core, double now);
+/* Ends the jobs that waited for one that has just failed, as rw_core_schedule does. One of the two
+ * must come before effects are settled, since a job that is gone is taken to have succeeded. */
+void rw_core_pass_on_failures(RwCore *core, double now);
 /* When a job that may not be resized just now will have rested enough; INFINITY if there is none.
  */
 double rw_core_next_chance(const RwCore *core, double now);

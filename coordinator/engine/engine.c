@@ -122,8 +122,10 @@ static bool run_pass(RwEngine *engine, double now)
 {
     gint64 start = g_get_monotonic_time();
     engine->pass_seconds = 0;
-    if (start < engine->rest_end)
+    if (start < engine->rest_end) {
+        rw_core_pass_on_failures(engine->core, now);
         return true;
+    }
     bool unfinished = rw_core_schedule(engine->core, now);
     gint64 end = g_get_monotonic_time();
     gint64 longest = rw_core_cluster(engine->core)->nodes->len / NODES_PER_REST_MS * 1000L;

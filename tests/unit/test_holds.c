@@ -1,3 +1,5 @@
+#include "common/units.h"
+#include "coordinator/engine/engine.h"
 #include "tests/unit/support/core.h"
 
 static const char MACHINE[] = "core:4 pu:1";
@@ -135,6 +137,35 @@ static void test_long_chain_ends_in_one_turn(void)
     rw_core_cancel(core, first, 2);
     rw_core_schedule(core, 2);
     g_assert_cmpuint(rw_core_count(core), ==, 0);
+}
+
+static void await_turn(RwEngine *engine)
+{
+    rw_engine_touch(engine);
+    while (rw_core_effects(rw_engine_core(engine))->events->len > 0)
+        g_main_context_iteration(NULL, TRUE);
+}
+
+/* In a large cluster, a turn that comes soon after a pass has none of its own. */
+static void test_a_failure_between_passes(void)
+{
+    g_autoptr(RwEngine) engine = rw_engine_open(":memory:", NULL);
+    g_autoptr(RwMachine) machine = rw_machine_new(rw_topology_from_synthetic(MACHINE, NULL));
+    RwCore *core = rw_engine_core(engine);
+    for (int i = 0; i < 2000; i++)
+        rw_cluster_join(rw_core_cluster(core), rw_text("n%d", i).text, machine, NULL);
+    for (int round = 0; round < 10; round++) {
+        RwJob *first = test_submit(core, "ranks=1", rw_now());
+        rw_core_hold(core, first, true, rw_now());
+        RwText options = rw_text("ranks=1 after=%s", first->record->id);
+        g_autofree char *second = g_strdup(test_submit(core, options.text, rw_now())->record->id);
+        for (int i = 0; i < 5; i++)
+            test_submit(core, "ranks=1", rw_now());
+        await_turn(engine);
+        rw_core_cancel(core, first, rw_now());
+        await_turn(engine);
+        g_assert_null(rw_core_find(core, second));
+    }
 }
 
 static void test_retracting_leaves_earlier_jobs(void)
@@ -282,6 +313,7 @@ int main(int argc, char **argv)
     g_test_add_func("/holds/priority", test_a_new_priority_keeps_the_days_waited);
     g_test_add_func("/holds/no-age-while-held", test_a_held_job_gains_no_age);
     g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
+    g_test_add_func("/holds/failure-between-passes", test_a_failure_between_passes);
     g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
     g_test_add_func("/holds/random-workflows", test_random_workflows);
     return g_test_run();
