@@ -60,8 +60,11 @@ static void add_room_from(RwElastic *elastic, const RwJob *job, int64_t cores)
         const RwNode *node = rw_cluster_find(elastic->pass->cluster, share->node);
         int64_t ranks = (cores * share->ranks + held - 1) / held;
         double part = (double)ranks / MAX(share->ranks, 1);
-        if (node != NULL)
-            rw_room_add(&elastic->rooms[node->index], part_of(rw_room_of(node, share), part), 1);
+        if (node == NULL)
+            continue;
+        RwRoom room = rw_room_of(node, share);
+        room.memory -= (int64_t)rw_job_request(job)->memory; /* it keeps that at any size */
+        rw_room_add(&elastic->rooms[node->index], part_of(room, part), 1);
     }
     elastic->longest_pause = MAX(elastic->longest_pause, rw_job_pause(job));
 }
@@ -341,7 +344,11 @@ static uint32_t room_to_grow(const RwJob *job, uint32_t ranks, const RwOutlook *
 {
     double part_left = (job->expected_end - now) / rw_job_seconds(job, job->record->ranks);
     double seconds = rw_job_pause(job) + part_left * rw_job_seconds_at_most(job, ranks);
-    return rw_outlook_room(outlook, rw_job_request(job), seconds, rooms);
+    const Rw__Request *request = rw_job_request(job);
+    /* More ranks need no more of the memory that it has whatever its size. */
+    Rw__Request ranks_only = *request;
+    ranks_only.memory = 0;
+    return rw_outlook_room(outlook, request->memory > 0 ? &ranks_only : request, seconds, rooms);
 }
 
 static uint32_t most_beside_reservation(const RwJob *job, uint32_t wanted, const RwOutlook *outlook,

@@ -97,8 +97,10 @@ static uint32_t count_room(const RwJob *job, const RwNode *node, bool own_nodes_
     if (share == NULL || share->ranks == 0)
         return own_nodes_only || rw_workers_stay(request) ? 0
                                                           : rw_fit_ranks(request, node, node->free);
+    RwRoom room = node->free;
+    room.memory += (int64_t)request->memory; /* it has that already */
     return request->pods != NULL ? rw_pods_fit_more(request, node)
-                                 : rw_fit_ranks(request, node, node->free);
+                                 : rw_fit_ranks(request, node, room);
 }
 
 uint32_t rw_resize_fewest(const RwJob *job)

@@ -50,6 +50,20 @@ static void test_time_limit_follows_the_size(void)
     g_assert_cmpfloat_with_epsilon(job->record->time_limit, 70 + 50, 0.1);
 }
 
+static void test_fixed_memory_counts_once(void)
+{
+    g_autoptr(RwCore) core = test_core_new("numa:1(memory=8GiB) core:4 pu:1", 1);
+    RwJob *other = start(core, "ranks=3", 1);
+    RwJob *job = test_submit_and_schedule(core, "ranks=1..4 memory=6G resizable=memory", 1);
+    test_finish_and_schedule(core, other, 10);
+    g_assert_nonnull(job->record->offer);
+    rw_core_confirm_resize(core, job, 1, 11);
+    g_assert_cmpuint(job->record->ranks, ==, 4);
+
+    test_submit_and_schedule(core, "ranks=1 memory=4G", 20);
+    g_assert_null(job->record->offer);
+}
+
 static void add_cpus(RwCpuSet *taken, const Rw__Share *share)
 {
     g_autoptr(RwCpuSet) whole = rw_cpuset_parse(share->cpus, NULL), parts = rw_cpuset_new();
@@ -136,6 +150,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/resize/cores-return-with-the-answer", test_cores_return_with_the_answer);
     g_test_add_func("/resize/time-limit-follows-the-size", test_time_limit_follows_the_size);
+    g_test_add_func("/resize/fixed-memory-counts-once", test_fixed_memory_counts_once);
     g_test_add_func("/resize/no-core-is-held-twice", test_no_core_is_held_twice);
     return g_test_run();
 }
