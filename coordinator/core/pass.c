@@ -270,12 +270,18 @@ static bool needs_plan(const Walk *walk, const RwTurn *turn)
            (turn->count > 1 || has_running_sibling(turn->jobs[0], walk->pass->cluster));
 }
 
+/* The limit may have been lowered since the job was admitted. */
+static bool is_beyond_limit(const RwJob *job)
+{
+    return rw_job_cores(job, rw_sizes_ceiling(&job->sizes, 1)) > job->owner->max_cores;
+}
+
 /* Its later jobs wait too, or small ones would keep a large one from ever getting under the limit.
  */
 static bool is_at_limit(const RwJob *job)
 {
     int64_t cores = rw_job_cores(job, MIN(rw_job_fewest_ranks(job), job->sizes.max));
-    return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0;
+    return cores > rw_owner_allowance(job->owner) && job->owner->cores > 0 && !is_beyond_limit(job);
 }
 
 static bool awaits_shrink(const Walk *walk, const RwJob *job, uint32_t planned)
@@ -294,7 +300,8 @@ static void note_stuck(Walk *walk, RwJob *job)
 static void pass_over(Walk *walk, RwJob *job)
 {
     const RwJob *first = rw_outlook_reserved_for(walk->outlook);
-    if (rw_fit_is_stuck(job, walk->pass->cluster) || rw_job_is_beyond_budget(job))
+    if (rw_fit_is_stuck(job, walk->pass->cluster) || rw_job_is_beyond_budget(job) ||
+        is_beyond_limit(job))
         note_stuck(walk, job);
     else
         walk->passed_over++;

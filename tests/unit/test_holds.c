@@ -126,6 +126,21 @@ static void test_a_held_job_gains_no_age(void)
     g_assert_cmpint(small->record->state, ==, RW__JOB__STATE__RUNNING);
 }
 
+static void test_jobs_beyond_a_lowered_limit_block_none(void)
+{
+    g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
+    for (int i = 0; i < 300; i++)
+        test_submit_as(core, "ada", "ranks=4 time=1m", 1);
+    RwJob *own[2];
+    for (int i = 0; i < 2; i++)
+        own[i] = test_submit_as(core, "ada", "ranks=1 time=1h", 1);
+    RwJob *other = test_submit_as(core, "bob", "ranks=1 time=1h", 1);
+    g_assert_true(rw_owners_configure(rw_core_owners(core), "2", NULL, NULL));
+    test_schedule(core, 1);
+    g_assert_cmpint(own[1]->record->state, ==, RW__JOB__STATE__RUNNING);
+    g_assert_cmpint(other->record->state, ==, RW__JOB__STATE__RUNNING);
+}
+
 static void test_long_chain_ends_in_one_turn(void)
 {
     g_autoptr(RwCore) core = test_core_new(MACHINE, 1);
@@ -312,6 +327,7 @@ int main(int argc, char **argv)
     g_test_add_func("/holds/no-estimate-behind-a-held-job", test_no_estimate_behind_a_held_job);
     g_test_add_func("/holds/priority", test_a_new_priority_keeps_the_days_waited);
     g_test_add_func("/holds/no-age-while-held", test_a_held_job_gains_no_age);
+    g_test_add_func("/holds/lowered-limit", test_jobs_beyond_a_lowered_limit_block_none);
     g_test_add_func("/holds/long-chain", test_long_chain_ends_in_one_turn);
     g_test_add_func("/holds/failure-between-passes", test_a_failure_between_passes);
     g_test_add_func("/holds/retracting", test_retracting_leaves_earlier_jobs);
