@@ -23,6 +23,10 @@ static void *plan_job(RwAdmin *admin, RwCall *call, GError **error)
 {
     const Rw__PlanJobRequest *asked = call->request;
     const char *owner = *asked->owner != '\0' ? asked->owner : call->user;
+    if (asked->request != NULL && asked->request->pods != NULL) {
+        g_set_error(error, RW_ERROR, RW_ERROR_INVALID, "pods: they cannot be planned for");
+        return NULL;
+    }
     return rw_core_plan(core_of(admin), owner, asked->request, rw_now(), error);
 }
 
