@@ -1,33 +1,9 @@
 #include "coordinator/core/core.h"
 
 #include "coordinator/core/admit.h"
-#include "coordinator/core/explain.h"
-#include "coordinator/core/holds.h"
-#include "coordinator/core/place/company.h"
-#include "coordinator/core/place/habits.h"
-#include "coordinator/core/policy.h"
+#include "coordinator/core/core_internal.h"
 #include "coordinator/core/power/caps.h"
-#include "coordinator/core/power/meter.h"
 #include "coordinator/core/power/verdict.h"
-#include "coordinator/core/resize.h"
-#include "coordinator/core/roster.h"
-
-enum {
-    /* In a list, jobs are weighed as far back as this over the number of nodes. */
-    WEIGHED_IN_LIST = 10000
-};
-
-struct RwCore {
-    RwCluster *cluster;
-    RwModel *model;
-    GHashTable *jobs;   /* ID -> RwJob, owned */
-    GHashTable *by_key; /* submitter's key -> RwJob */
-    RwRoster *roster;
-    RwPolicy *policy;
-    RwHolds *holds;
-    uint64_t last_serial;
-    RwEffects effects;
-};
 
 RwCore *rw_core_new(uint64_t last_serial)
 {
@@ -151,60 +127,6 @@ bool rw_core_has_queue(const RwCore *core)
     return rw_policy_queue_length(core->policy) > 0;
 }
 
-void rw_core_forecast(const RwCore *core, double now)
-{
-    rw_policy_forecast(core->policy, now);
-    rw_holds_forecast(core->holds, core->cluster, now);
-}
-
-char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now)
-{
-    const char *earlier = job->record->reason;
-    g_autofree char *wait =
-        rw_holds_explain(core->holds, job, now) ?: rw_explain_wait(job, core->cluster, now);
-    return g_strconcat(earlier, *earlier != '\0' ? "; " : "", wait, NULL);
-}
-
-Rw__Job *rw_core_describe(const RwCore *core, const RwJob *job, double now)
-{
-    Rw__Job *shown = rw_record_publish(job->record);
-    shown->progress = job->progress.done;
-    shown->energy = shown->energy ?: rw_meter_energy(job);
-    if (rw_job_is_in_line(job))
-        RW_REPLACE(shown->decision,
-                   rw_policy_foresee(core->policy, rw_core_find(core, shown->id), now));
-    else if (shown->state == RW__JOB__STATE__QUEUED)
-        rw_core_forecast(core, now);
-    if (shown->state == RW__JOB__STATE__QUEUED) {
-        rw_take_string(&shown->reason, rw_core_explain_wait(core, job, now));
-        shown->estimated_start_time = job->waiting.start_time;
-    }
-    return shown;
-}
-
-Rw__Job *rw_core_describe_in_list(const RwCore *core, RwJob *job, double now)
-{
-    if (rw_job_is_in_line(job))
-        rw_policy_locate(core->policy, job, now);
-    if (!rw_job_is_in_line(job) ||
-        (uint64_t)job->waiting.position * core->cluster->nodes->len <= WEIGHED_IN_LIST)
-        return rw_core_describe(core, job, now);
-    Rw__Job *shown = rw_record_publish(job->record);
-    bool stuck = rw_policy_is_stuck(core->policy, job);
-    rw_take_string(&shown->reason, rw_explain_briefly(job, stuck, now));
-    shown->estimated_start_time = stuck ? 0 : job->waiting.start_time;
-    return shown;
-}
-
-bool rw_core_has_foreseen(const RwCore *core, const RwJob *job)
-{
-    return rw_policy_has_foreseen(core->policy, job);
-}
-
-#define EVENT(kind, field, value)                                                                  \
-    ((Rw__JobEvent){PROTOBUF_C_MESSAGE_INIT(&rw__job_event__descriptor),                           \
-                    .kind_case = RW__JOB_EVENT__KIND_##kind, .field = (value)})
-
 static void emit(RwCore *core, Rw__Job *record, const char *id, Rw__JobEvent event, double now)
 {
     event.job = (char *)id;
@@ -224,18 +146,17 @@ static void touch_nodes(RwCore *core, const RwJob *job)
     }
 }
 
-/* For an event that leaves the job where it is, and one that moves it. */
-static void note(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
+void rw_core_note(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
 {
     touch_nodes(core, job);
     emit(core, job->record, job->record->id, event, now);
     touch_nodes(core, job);
 }
 
-static void move(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
+void rw_core_move(RwCore *core, RwJob *job, Rw__JobEvent event, double now)
 {
     leave(core, job, now);
-    note(core, job, event, now);
+    rw_core_note(core, job, event, now);
     enter(core, job, now);
 }
 
@@ -280,219 +201,6 @@ Rw__Plan *rw_core_plan(RwCore *core, const char *owner, const Rw__Request *reque
     return rw_policy_plan(core->policy, job, now, error);
 }
 
-void rw_core_started(RwCore *core, RwJob *job, double now)
-{
-    Rw__JobEvent__Started started = RW__JOB_EVENT__STARTED__INIT;
-    if (job->record->state == RW__JOB__STATE__STARTING)
-        note(core, job, EVENT(STARTED, started, &started), now);
-}
-
-void rw_core_give_up(RwCore *core, RwJob *job, const char *reason, double now)
-{
-    Rw__Outcome outcome = RW__OUTCOME__INIT;
-    outcome.cancelled = true;
-    outcome.reason = (char *)reason;
-    rw_core_ended(core, job, &outcome, now);
-}
-
-static void end_cancelled(RwCore *core, RwJob *job, double now)
-{
-    rw_core_give_up(core, job, "cancelled before it started", now);
-}
-
-void rw_core_cancel(RwCore *core, RwJob *job, double now)
-{
-    Rw__JobEvent__CancelRequested requested = RW__JOB_EVENT__CANCEL_REQUESTED__INIT;
-    if (job->record->state == RW__JOB__STATE__QUEUED)
-        end_cancelled(core, job, now);
-    else if (!rw_job_has_ended(job->record) && !job->record->cancelling)
-        note(core, job, EVENT(CANCEL_REQUESTED, cancel_requested, &requested), now);
-}
-
-static bool is_held(const Rw__Job *record)
-{
-    return record->state == RW__JOB__STATE__QUEUED ? record->held : record->size_held;
-}
-
-void rw_core_hold(RwCore *core, RwJob *job, bool held, double now)
-{
-    Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
-    Rw__JobEvent__Released release = RW__JOB_EVENT__RELEASED__INIT;
-    if (!rw_job_has_ended(job->record) && is_held(job->record) != held)
-        move(core, job, held ? EVENT(HELD, held, &hold) : EVENT(RELEASED, released, &release), now);
-}
-
-void rw_core_impose_hold(RwCore *core, RwJob *job, double now)
-{
-    Rw__JobEvent__Held hold = RW__JOB_EVENT__HELD__INIT;
-    hold.by_operator = true;
-    if (!rw_job_has_ended(job->record) && !job->record->held_by_operator)
-        move(core, job, EVENT(HELD, held, &hold), now);
-}
-
-static void prioritize(RwCore *core, RwJob *job, int32_t priority, bool by_operator, double now)
-{
-    Rw__JobEvent__Prioritized prioritized = RW__JOB_EVENT__PRIORITIZED__INIT;
-    prioritized.priority = priority;
-    prioritized.by_operator = by_operator;
-    bool is_new = priority != rw_job_request(job)->priority ||
-                  (by_operator && priority != job->record->highest_priority);
-    if (job->record->state != RW__JOB__STATE__QUEUED || !is_new)
-        return;
-    /* Not a move: a job that has met its conditions keeps its turn, and the time it has waited. */
-    bool in_line = rw_job_is_in_line(job);
-    if (in_line)
-        rw_policy_leave(core->policy, job, now);
-    note(core, job, EVENT(PRIORITIZED, prioritized, &prioritized), now);
-    job->waiting = (RwWaiting){0};
-    if (in_line)
-        rw_policy_enter(core->policy, job, now);
-}
-
-void rw_core_prioritize(RwCore *core, RwJob *job, int32_t priority, double now)
-{
-    prioritize(core, job, priority, false, now);
-}
-
-void rw_core_impose_priority(RwCore *core, RwJob *job, int32_t priority, double now)
-{
-    prioritize(core, job, priority, true, now);
-}
-
-static void requeue(RwCore *core, RwJob *job, const char *reason, bool lost, double now)
-{
-    Rw__JobEvent__Requeued requeued = RW__JOB_EVENT__REQUEUED__INIT;
-    requeued.reason = (char *)reason;
-    requeued.lost = lost;
-    rw_message_clear(&job->company);
-    rw_meter_reset(job);
-    if (job->record->cancelling)
-        end_cancelled(core, job, now);
-    else if (job->record->state != RW__JOB__STATE__QUEUED && !rw_job_has_ended(job->record))
-        move(core, job, EVENT(REQUEUED, requeued, &requeued), now);
-    job->progress = job->first_progress = (RwMilestone){0};
-}
-
-void rw_core_requeue(RwCore *core, RwJob *job, const char *reason, double now)
-{
-    requeue(core, job, reason, false, now);
-}
-
-bool rw_core_offer_resize(RwCore *core, RwJob *job, uint32_t ranks, const uint32_t *rooms,
-                          const char *reason, double now, GError **error)
-{
-    rw_auto Rw__Allocation *allocation = rw_resize_place(job, ranks, core->cluster, rooms, error);
-    if (allocation == NULL || !rw_verdict_resize(job, allocation, core->cluster, error))
-        return false;
-    Rw__JobEvent__ResizeOffered offered = RW__JOB_EVENT__RESIZE_OFFERED__INIT;
-    offered.allocation = allocation;
-    offered.reason = (char *)reason;
-    move(core, job, EVENT(RESIZE_OFFERED, resize_offered, &offered), now);
-    return true;
-}
-
-void rw_core_confirm_resize(RwCore *core, RwJob *job, double pause_seconds, double now)
-{
-    Rw__JobEvent__Resized resized = RW__JOB_EVENT__RESIZED__INIT;
-    resized.pause_seconds = pause_seconds;
-    if (job->record->offer == NULL)
-        return;
-    job->first_progress = (RwMilestone){0};
-    move(core, job, EVENT(RESIZED, resized, &resized), now);
-}
-
-void rw_core_abandon_resize(RwCore *core, RwJob *job, const char *reason, double now)
-{
-    Rw__JobEvent__ResizeAbandoned abandoned = RW__JOB_EVENT__RESIZE_ABANDONED__INIT;
-    abandoned.reason = (char *)reason;
-    if (job->record->offer != NULL)
-        move(core, job, EVENT(RESIZE_ABANDONED, resize_abandoned, &abandoned), now);
-}
-
-void rw_core_progress(RwCore *core, RwJob *job, double done, double now)
-{
-    if (job->record->state != RW__JOB__STATE__RUNNING || now <= job->progress.time)
-        return;
-    rw_job_note_progress(job, (RwMilestone){done, now});
-    rw_cluster_expect(core->cluster, job, now + rw_job_seconds_left(job, now));
-}
-
-static void note_profile(RwCore *core, Rw__Profile *profile)
-{
-    if (!g_ptr_array_find(core->effects.profiles, profile, NULL))
-        g_ptr_array_add(core->effects.profiles, profile);
-}
-
-static void learn_run(RwCore *core, const Rw__Request *request, RwPace pace, uint64_t peak_memory)
-{
-    Rw__Profile__Run run = RW__PROFILE__RUN__INIT;
-    run.input = request->input;
-    /* A fixed size may be one point of a scaling study, and is no sign of another input. */
-    if (*request->input != '\0' || request->min_ranks < request->max_ranks)
-        run.preferred_ranks = request->preferred_ranks;
-    run.time_limit = request->time_limit;
-    run.ranks = pace.ranks;
-    run.seconds = pace.seconds;
-    run.peak_memory = peak_memory;
-    if (*request->app != '\0')
-        note_profile(core, rw_model_learn(core->model, request->app, &run));
-}
-
-/* The outcome of a run at several sizes says nothing of any one, but its progress may. */
-static void learn(RwCore *core, const RwJob *job, const Rw__Outcome *outcome)
-{
-    if (job->record->n_allocations > 1) {
-        for (size_t i = 0; i < job->paces.count; i++)
-            learn_run(core, rw_job_request(job), job->paces.at[i], 0);
-        return;
-    }
-    RwPace pace = {job->record->ranks, outcome->run_seconds / rw_job_slowdown(job)};
-    learn_run(core, rw_job_request(job), pace, outcome->peak_memory);
-    rw_habits_learn(core->model, job, outcome, core->effects.profiles);
-    rw_meter_learn(job, core->model);
-}
-
-const RwModel *rw_core_model(const RwCore *core)
-{
-    return core->model;
-}
-
-bool rw_core_import(RwCore *core, const Rw__Profile *profile, GError **error)
-{
-    if (!rw_admit_profile(profile, error))
-        return false;
-    RW_EACH_FIELD (Rw__Profile__Run, run, profile, runs)
-        note_profile(core, rw_model_learn(core->model, profile->app, run));
-    return true;
-}
-
-bool rw_core_forget(RwCore *core, const char *app)
-{
-    Rw__Profile *profile = rw_model_forget(core->model, app);
-    if (profile != NULL)
-        note_profile(core, profile);
-    return profile != NULL;
-}
-
-void rw_core_ended(RwCore *core, RwJob *job, const Rw__Outcome *outcome, double now)
-{
-    if (rw_job_has_ended(job->record))
-        return;
-    rw_company_part(job, core->cluster, now);
-    if (outcome->lost && rw_record_survives_loss(job->record)) {
-        requeue(core, job, outcome->reason, true, now);
-        return;
-    }
-    rw_auto Rw__Energy *sampled = rw_meter_energy(job);
-    Rw__Outcome whole = *outcome;
-    whole.energy = outcome->energy ?: sampled;
-    move(core, job, EVENT(ENDED, ended, &whole), now);
-    if (whole.energy != NULL)
-        whole.run_seconds *= rw_uncapped_part(whole.energy->lost_seconds, whole.run_seconds);
-    if (job->record->state == RW__JOB__STATE__SUCCEEDED && job->record->n_allocations > 0)
-        learn(core, job, &whole);
-}
-
 typedef struct {
     RwCore *core;
     double now;
@@ -501,10 +209,7 @@ typedef struct {
 static void start(RwJob *job, Rw__Allocation *allocation, Rw__Decision *decision, void *data)
 {
     const Moment *moment = data;
-    Rw__JobEvent__Allocated allocated = RW__JOB_EVENT__ALLOCATED__INIT;
-    allocated.allocation = allocation;
-    allocated.decision = decision;
-    move(moment->core, job, EVENT(ALLOCATED, allocated, &allocated), moment->now);
+    rw_core_allocate(moment->core, job, allocation, decision, moment->now);
 }
 
 static void resize(RwJob *job, uint32_t ranks, const uint32_t *rooms, const char *reason,
@@ -512,18 +217,6 @@ static void resize(RwJob *job, uint32_t ranks, const uint32_t *rooms, const char
 {
     const Moment *moment = data;
     rw_core_offer_resize(moment->core, job, ranks, rooms, reason, moment->now, NULL);
-}
-
-void rw_core_adopt(RwCore *core, RwJob *job, Rw__Allocation *allocation, double now)
-{
-    Rw__JobEvent__Allocated allocated = RW__JOB_EVENT__ALLOCATED__INIT;
-    allocated.allocation = allocation;
-    move(core, job, EVENT(ALLOCATED, allocated, &allocated), now);
-}
-
-void rw_core_touch_node(RwCore *core, RwNode *node)
-{
-    g_hash_table_add(core->effects.nodes, node);
 }
 
 static void end_hold(RwJob *job, const char *hopeless, void *data)
@@ -564,6 +257,11 @@ bool rw_core_schedule(RwCore *core, double now)
 double rw_core_next_chance(const RwCore *core, double now)
 {
     return rw_policy_next_chance(core->policy, now);
+}
+
+void rw_core_touch_node(RwCore *core, RwNode *node)
+{
+    g_hash_table_add(core->effects.nodes, node);
 }
 
 const RwEffects *rw_core_effects(const RwCore *core)
