@@ -46,6 +46,13 @@ GBytes *rw_message_pack(const void *message)
     return g_bytes_new_take(data, protobuf_c_message_pack(message, data));
 }
 
+bool rw_message_equal(const void *a, const void *b)
+{
+    g_autoptr(GBytes) first = rw_message_pack(a);
+    g_autoptr(GBytes) second = rw_message_pack(b);
+    return g_bytes_equal(first, second);
+}
+
 static bool check_text(const ProtobufCMessage *message, GError **error)
 {
     for (unsigned f = 0; f < message->descriptor->n_fields; f++) {

@@ -27,6 +27,7 @@ void rw_message_free(void *message);
 #define rw_auto __attribute__((cleanup(rw_message_clear)))
 void rw_message_clear(void *pointer_to_message);
 
+bool rw_message_equal(const void *a, const void *b);
 GBytes *rw_message_pack(const void *message);
 /* Refuses malformed bytes, and strings that are not UTF-8, which protobuf-c lets through. */
 void *rw_message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t size,

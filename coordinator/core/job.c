@@ -1,8 +1,8 @@
 #include "coordinator/core/job.h"
 
-#include "coordinator/core/power/meter.h"
-
 #include <math.h>
+
+#include "coordinator/core/power/meter.h"
 
 /* Between one size of a ladder and the next, unless the range is too wide for that. */
 static const double LADDER_RATIO = 1.15;
@@ -110,15 +110,10 @@ double rw_job_seconds_left(const RwJob *job, double now)
     return MAX(left, RW_MOMENT);
 }
 
-static bool was_carried_out(const Rw__Resize *resize)
-{
-    return resize->end_time > 0 && *resize->refusal == '\0';
-}
-
 double rw_job_pause(const RwJob *job)
 {
     for (size_t i = job->record->n_resizes; i-- > 0;)
-        if (was_carried_out(job->record->resizes[i]))
+        if (rw_resize_was_carried_out(job->record->resizes[i]))
             return MAX(job->record->resizes[i]->pause_seconds, MEMORY_PAUSE_SECONDS);
     bool in_memory = rw_job_request(job)->resizable == RW__REQUEST__RESIZABLE__MEMORY;
     return in_memory ? MEMORY_PAUSE_SECONDS : RESTART_PAUSE_SECONDS;
@@ -133,7 +128,7 @@ void rw_job_reckon(RwJob *job)
 
     job->reckoned = (RwMilestone){0};
     RW_EACH_FIELD (Rw__Resize, resize, job->record, resizes) {
-        if (!was_carried_out(resize))
+        if (!rw_resize_was_carried_out(resize))
             continue;
         double since = job->reckoned.time ?: job->record->start_time;
         job->reckoned.done += (resize->end_time - resize->pause_seconds - since) /

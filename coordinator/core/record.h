@@ -15,6 +15,11 @@ static inline bool rw_record_survives_loss(const Rw__Job *record)
     return record->requeues < record->request->requeues && !record->cancelling;
 }
 
+static inline bool rw_resize_was_carried_out(const Rw__Resize *resize)
+{
+    return resize->end_time > 0 && *resize->refusal == '\0';
+}
+
 /* The newest allocation, kept after the job ends. NULL while it is queued. */
 const Rw__Allocation *rw_record_allocation(const Rw__Job *record);
 /* The same, or while the job is being grown, the offer. */

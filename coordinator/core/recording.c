@@ -1,5 +1,7 @@
 #include "coordinator/core/recording.h"
 
+#include "coordinator/core/place/habits.h"
+
 /* Recording costs some 0.3 s to start. Each rank keeps the cost of its own messages down. */
 static const double LEAST_SECONDS = 180;
 
@@ -22,14 +24,6 @@ static bool runs_long(const Rw__Profile *profile, uint32_t ranks)
     return run->seconds * MIN((double)run->ranks / ranks, 1) >= LEAST_SECONDS;
 }
 
-static bool is_known(const Rw__Habits *habits, uint32_t ranks)
-{
-    for (size_t i = 0; habits != NULL && i < habits->n_traffic; i++)
-        if (habits->traffic[i]->ranks == ranks)
-            return true;
-    return false;
-}
-
 Rw__Task__Recording rw_recording_choose(const RwJob *job, const RwCluster *cluster,
                                         const RwModel *model)
 {
@@ -41,6 +35,7 @@ Rw__Task__Recording rw_recording_choose(const RwJob *job, const RwCluster *clust
     const Rw__Profile *profile = rw_model_profile(model, request->app);
     bool worthwhile = request->record_traffic == RW__REQUEST__RECORD_TRAFFIC__WHEN_CHEAP &&
                       request->traffic == NULL && runs_long(profile, job->record->ranks) &&
-                      !is_known(profile->habits, job->record->ranks) && order_matters(job, cluster);
+                      rw_habits_traffic(model, request, job->record->ranks) == NULL &&
+                      order_matters(job, cluster);
     return worthwhile ? RW__TASK__RECORDING__OVER_SHARED_MEMORY : RW__TASK__RECORDING__NO;
 }

@@ -193,13 +193,6 @@ static void add_peers(Rw__Briefing *briefing, const Member *member, GPtrArray *l
     }
 }
 
-static bool differ(const Rw__Briefing *a, const Rw__Briefing *b)
-{
-    g_autoptr(GBytes) first = rw_message_pack(a);
-    g_autoptr(GBytes) second = rw_message_pack(b);
-    return !g_bytes_equal(first, second);
-}
-
 /* Returns whether the briefing is new. */
 static bool brief(const RwSurveyor *surveyor, Member *member, GPtrArray *landmarks,
                   GHashTable *turns)
@@ -213,7 +206,7 @@ static bool brief(const RwSurveyor *surveyor, Member *member, GPtrArray *landmar
     briefing->may_calibrate = g_hash_table_lookup(turns, survey->hardware->kind) == member;
     if (probes(member))
         add_peers(briefing, member, landmarks);
-    return differ(before, briefing);
+    return !rw_message_equal(before, briefing);
 }
 
 void rw_surveyor_review(RwSurveyor *surveyor, GHashTable *changed)

@@ -125,7 +125,7 @@ static void take_report(Agent *agent, const Rw__Report *report)
 static void tell_nodes_of(RwFleet *fleet, const RwJob *job)
 {
     const RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
-    const Rw__Allocation *allocation = job->record->allocations[job->record->n_allocations - 1];
+    const Rw__Allocation *allocation = rw_record_allocation(job->record);
     RW_EACH_FIELD (Rw__Share, share, allocation, shares) {
         RwNode *node = rw_cluster_find(cluster, share->node);
         if (g_hash_table_contains(fleet->agents, node))

@@ -40,13 +40,6 @@ static Rw__PowerSettings *load(RwEngine *engine, const char *name,
     return NULL;
 }
 
-static bool are_equal(const void *a, const void *b)
-{
-    g_autoptr(GBytes) one = rw_message_pack(a);
-    g_autoptr(GBytes) other = rw_message_pack(b);
-    return g_bytes_equal(one, other);
-}
-
 /* The change that applies `options`, and drops the nodes' budgets that only `earlier` ones had. */
 static Rw__PowerSettings *replacing(const Rw__PowerSettings *earlier,
                                     const Rw__PowerSettings *options)
@@ -76,7 +69,7 @@ bool rw_power_start(RwEngine *engine, const RwPowerOptions *options, GError **er
     rw_auto Rw__PowerSettings *earlier =
         asked != NULL ? load(engine, OPTIONS, &(Rw__PowerSettings)RW__POWER_SETTINGS__INIT, error)
                       : NULL;
-    if (earlier == NULL || are_equal(asked, earlier))
+    if (earlier == NULL || rw_message_equal(asked, earlier))
         return earlier != NULL;
     rw_auto Rw__PowerSettings *change = replacing(earlier, asked);
     return rw_power_change(engine, change, error) &&

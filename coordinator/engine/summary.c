@@ -1,8 +1,8 @@
 #include "coordinator/engine/summary.h"
 
-#include "coordinator/core/power/meter.h"
-
 #include <math.h>
+
+#include "coordinator/core/power/meter.h"
 
 static const double STALE_SECONDS = 15;
 
@@ -126,7 +126,7 @@ static void add_stretches(Rw__JobSummary *shown, const Rw__Job *record, const Rw
     static const size_t MOST = 32;
     size_t index = 0;
     RW_EACH_FIELD (Rw__Resize, resize, record, resizes) {
-        if (resize->end_time == 0 || *resize->refusal != '\0')
+        if (!rw_resize_was_carried_out(resize))
             continue;
         const Rw__Allocation *allocation = record->allocations[index++];
         if (index + MOST >= record->n_allocations)

@@ -42,7 +42,7 @@ static float proposal_of(const RwJob *job, const char *node)
 
 static void agree_on_level(RwJob *job)
 {
-    const Rw__Allocation *allocation = job->record->allocations[job->record->n_allocations - 1];
+    const Rw__Allocation *allocation = rw_record_allocation(job->record);
     float level = 0;
     for (size_t i = 0; i < allocation->n_shares && level < 1; i++)
         if (allocation->shares[i]->ranks > 0)
