@@ -125,11 +125,8 @@ void rw_stream_finish(RwStream *stream, const GError *error)
         return;
     stream->finishing = true;
     if (error != NULL) {
-        /* A status is a header, and a client drops the call if its headers pass 8 KiB, escaped. */
-        g_autofree char *text =
-            g_utf8_make_valid(error->message, (gssize)strnlen(error->message, 2048));
         stream->status = (grpc_status_code)rw_error_code(error);
-        stream->details = grpc_slice_from_copied_string(text);
+        stream->details = grpc_slice_from_copied_string(error->message);
     }
     write_next(stream);
 }

@@ -2,11 +2,14 @@
 #include "coordinator/api/admin.h"
 
 #include "common/error.h"
+#include "common/rate.h"
 #include "coordinator/api/privacy.h"
 #include "coordinator/api/service.h"
 
 enum {
-    MAX_ERROR_BYTES = 2000
+    MAX_ERROR_BYTES = 2000,
+    CALLS_PER_SECOND = 5000, /* of one user */
+    MOST_DUES = 4096,
 };
 
 const RwMethod *rw_admin_find_method(const char *name, GError **error)
@@ -76,9 +79,23 @@ static void run(RwCall *call, RwHandler handler)
         answer(call, reply, error);
 }
 
+static bool check_rate(RwAdmin *admin, const char *user, GError **error)
+{
+    gint64 *due = g_hash_table_lookup(admin->dues, user);
+    if (due == NULL) {
+        if (g_hash_table_size(admin->dues) == MOST_DUES) /* service accounts come and go */
+            g_hash_table_remove_all(admin->dues);
+        g_hash_table_insert(admin->dues, g_strdup(user), due = g_new0(gint64, 1));
+    }
+    return rw_rate_allows(due, CALLS_PER_SECOND) ||
+           rw_fail(error, RW_ERROR_UNAVAILABLE, "a user may make %d calls a second; try again",
+                   CALLS_PER_SECOND);
+}
+
 static void *handle_if_allowed(RwAdmin *admin, RwCall *call, GError **error)
 {
-    bool allowed = admin->service == NULL || rw_service_authorize(admin->service, call, error);
+    bool allowed = check_rate(admin, call->user, error) &&
+                   (admin->service == NULL || rw_service_authorize(admin->service, call, error));
     return allowed ? call->method->handle(admin, call, error) : NULL;
 }
 
@@ -142,6 +159,7 @@ RwAdmin *rw_admin_new(RwEngine *engine, RwRunner *runner, GMainLoop *loop)
     static const RwObserver observer = {on_stored, on_failed};
     RwAdmin *admin = g_new(RwAdmin, 1);
     *admin = (RwAdmin){engine, runner, loop, RW_NEW(status), g_hash_table_new(NULL, NULL)};
+    admin->dues = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     admin->answers = g_malloc0_n(rw__admin__descriptor.n_methods, sizeof *admin->answers);
     rw_set_string(&admin->status->version, RW_VERSION);
     rw_engine_observe(engine, &observer, admin);
@@ -153,6 +171,7 @@ void rw_admin_free(RwAdmin *admin)
     rw_engine_unobserve(admin->engine, admin);
     g_clear_pointer(&admin->view, rw_view_free);
     g_hash_table_unref(admin->parked);
+    g_hash_table_unref(admin->dues);
     rw_message_free(admin->status);
     g_free(admin->answers);
     g_free(admin);

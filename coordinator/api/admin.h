@@ -57,6 +57,7 @@ struct RwAdmin {
     GMainLoop *loop; /* quit by the Stop method */
     Rw__Status *status;
     GHashTable *parked; /* a set of RwCall */
+    GHashTable *dues;   /* a user -> gint64, for the limit on their rate */
     bool stopping;
     RwView *view;                      /* NULL until somebody watches */
     uint64_t (*answers)[RW_N_RESULTS]; /* counts, for each of rw_admin_methods */

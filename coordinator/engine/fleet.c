@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/protocol.h"
+#include "common/rate.h"
 #include "coordinator/core/power/budget.h"
 #include "coordinator/core/surveyor.h"
 #include "coordinator/engine/catalogue.h"
@@ -12,7 +13,8 @@
 static const double RETURNS_PER_SECOND = 150;
 
 enum {
-    MOST_NEWS = 200 /* assignments in one turn, beside those whose jobs have changed */
+    MESSAGES_PER_SECOND = 2000, /* of one agent */
+    MOST_NEWS = 200             /* assignments in one turn, beside those whose jobs have changed */
 };
 
 struct RwFleet {
@@ -30,6 +32,7 @@ typedef struct {
     RwFleet *fleet;
     RwStream *stream;
     RwNode *node; /* NULL before the hello, and once a newer stream has taken over */
+    gint64 due;
 } Agent;
 
 static uint64_t epoch_of(const RwFleet *fleet)
@@ -187,7 +190,10 @@ static void on_message(RwStream *stream, const void *received, void *data)
     Agent *agent = data;
     g_autoptr(GError) error = NULL;
 
-    if ((agent->node == NULL) != (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO))
+    if (!rw_rate_allows(&agent->due, MESSAGES_PER_SECOND))
+        g_set_error(&error, RW_ERROR, RW_ERROR_UNAVAILABLE,
+                    "an agent may send %d messages a second", MESSAGES_PER_SECOND);
+    else if ((agent->node == NULL) != (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO))
         g_set_error(&error, RW_ERROR, RW_ERROR_INVALID, "a stream opens with one hello");
     else if (message->kind_case == RW__AGENT_MESSAGE__KIND_HELLO)
         take_hello(agent, message->hello, &error);
