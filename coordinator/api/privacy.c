@@ -99,9 +99,11 @@ static bool confine_rerun(RwCall *call, const Rw__Account *account G_GNUC_UNUSED
 static bool confine_plan(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)
 {
     Rw__PlanJobRequest *plan = call->request;
-    if (plan->request != NULL)
-        refer_to_app(call, &plan->request->app);
-    return check_owner(call, plan->owner, error);
+    if (plan->request == NULL)
+        return check_owner(call, plan->owner, error);
+    refer_to_app(call, &plan->request->app);
+    return check_owner(call, plan->owner, error) &&
+           check_priority(call, plan->request->priority, 0, error);
 }
 
 static bool confine_listing(RwCall *call, const Rw__Account *account G_GNUC_UNUSED, GError **error)

@@ -242,6 +242,8 @@ def test_a_user_cannot_undo_what_an_operator_did(service):
     alice.await_state(sized, "running")
     olga("hold", sized)
     assert "only an operator" in alice("submit", "--priority", 1, "true", status=1).stderr
+    assert rest_as(alice)("plan", {"request": {"priority": 1}})[0] == 403
+    assert rest_as(alice)("plan", {"request": {"pods": {"worker": {}}}})[0] == 400
     job = alice.submit("-n", 2, "--priority", -1, "--launcher", "none", "true")
     alice("priority", "--to", 0, job)
     assert "above 0" in alice("priority", "--to", 1, job, status=1).stderr
