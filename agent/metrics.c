@@ -1,5 +1,6 @@
 #include "agent/metrics.h"
 
+#include "common/calibration.h"
 #include "common/units.h"
 
 /* These two expect `metrics` and `node` in scope. */
@@ -34,12 +35,8 @@ static void add_survey(RwMetrics *metrics, const char *node, const Rw__Survey *s
         return;
     rw_metrics_gauge(metrics, "rankwise_node_peak_bandwidth_bytes_per_second",
                      "The most that the memory delivered when it was calibrated.");
-    RW_EACH_FIELD (Rw__Calibration__Curve, curve, survey->calibration, curves) {
-        double peak = 0;
-        RW_EACH_FIELD (Rw__Calibration__Point, point, curve, points)
-            peak = MAX(peak, point->gbs);
-        ADD_FOR_NUMA(curve, peak * GB);
-    }
+    RW_EACH_FIELD (Rw__Calibration__Curve, curve, survey->calibration, curves)
+        ADD_FOR_NUMA(curve, rw_curve_peak_gbs(curve) * GB);
 }
 
 static void add_cores(RwMetrics *metrics, const char *node, const Rw__Sample *sample)

@@ -1,6 +1,7 @@
 #include "agent/power/progress.h"
 
 #include "agent/sensors/hardware.h"
+#include "common/calibration.h"
 
 /* Well above what spinning, and a node's own services, send to memory. */
 static const double LEAST_GBS_PER_CORE = 0.5;
@@ -12,12 +13,10 @@ static const double LEAST_SENSITIVITY = 0.1;
 
 static double peak_gbs_of(const Rw__Calibration *calibration, unsigned numa_node)
 {
-    double peak = 0;
     for (size_t i = 0; calibration != NULL && i < calibration->n_curves; i++)
         if (calibration->curves[i]->numa_node == numa_node)
-            RW_EACH_FIELD (Rw__Calibration__Point, point, calibration->curves[i], points)
-                peak = MAX(peak, point->gbs);
-    return peak;
+            return rw_curve_peak_gbs(calibration->curves[i]);
+    return 0;
 }
 
 /* Sums over the NUMA nodes of a job. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/calibration.h"
 #include "coordinator/core/power/meter.h"
 
 static const double STALE_SECONDS = 15;
@@ -27,12 +28,9 @@ static void add_peak(Rw__NodeSummary__Domain *shown, const RwDomain *domain,
                      const Rw__Calibration *calibration)
 {
     RW_EACH_FIELD (Rw__Calibration__Curve, curve, calibration, curves) {
-        float peak = 0;
-        RW_EACH_FIELD (Rw__Calibration__Point, point, curve, points)
-            peak = MAX(peak, point->gbs);
         if (hwloc_bitmap_isset(domain->mems, curve->numa_node)) {
             shown->has_peak_case = RW__NODE_SUMMARY__DOMAIN__HAS_PEAK_PEAK_GBS;
-            shown->peak_gbs += roundf(peak);
+            shown->peak_gbs += roundf(rw_curve_peak_gbs(curve));
         }
     }
 }
