@@ -9,6 +9,9 @@
 /* Set by srun: the slots that its step holds, as in "0 1 3". */
 #define RW_SLOTS_VARIABLE "RANKWISE_SLOTS"
 
+/* The OMP_NUM_THREADS that rankwise chose, where the user chose none. */
+#define RW_THREADS_VARIABLE "RANKWISE_DEFAULT_THREADS"
+
 /* Makes a program of MPICH's fail under Open MPI's launcher, quoting the value, rather than run
  * alone as rank 0. */
 #define RW_MPICH_GUARD_VARIABLE "PMI_PORT"

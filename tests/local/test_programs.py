@@ -43,3 +43,8 @@ def test_a_rank_is_told_to_start_a_thread_for_each_of_its_cores(rankwise):
     assert rankwise("run", "--cores-per-rank", 2, *show).stdout == "2 cores\n"
     own = {**rankwise.env, "OMP_NUM_THREADS": "3", "OMP_PROC_BIND": "false"}
     assert rankwise("run", "--cores-per-rank", 2, *show, env=own).stdout == "3\n"
+
+    # Not those of the job that submitted it.
+    rankwise("run", "--cores-per-rank", 2, rankwise.program, "submit", "-n", 2, *show)
+    rankwise("wait", 5)
+    assert rankwise("logs", 5).stdout == "1\n1\n"

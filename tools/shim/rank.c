@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/steps.h"
+
 size_t rw_rank_number(const char *open_mpi_variable, const char *hydra_variable)
 {
     return strtoul(getenv(open_mpi_variable) ?: getenv(hydra_variable) ?: "0", NULL, 10);
@@ -53,7 +55,11 @@ void rw_rank_offer_threads(const RwSlot *slot, bool bound)
     static const char *const choices[] = {"OMP_PLACES", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY",
                                           "KMP_AFFINITY"};
     int cores = count_cores(&slot->cpus);
-    setenv("OMP_NUM_THREADS", rw_format("%d", cores), false);
+    if (getenv("OMP_NUM_THREADS") == NULL) {
+        const char *count = rw_format("%d", cores);
+        setenv("OMP_NUM_THREADS", count, true);
+        setenv(RW_THREADS_VARIABLE, count, true);
+    }
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
         bound &= getenv(choices[i]) == NULL;
     if (!bound || cores == 1)

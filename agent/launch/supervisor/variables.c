@@ -110,19 +110,46 @@ static void set_for_resizing(GStrv *environment, const Rw__Task *task)
         set(environment, "OMPI_MCA_btl_tcp_if_include", "lo");
 }
 
+static void unset_if(GStrv *environment, const char *name, const char *value)
+{
+    if (g_strcmp0(g_environ_getenv(*environment, name), value) == 0)
+        *environment = g_environ_unsetenv(*environment, name);
+}
+
+/* They suited the submitter's cores, and would pass for the user's own choice. */
+static void forget_default_threads(GStrv *environment)
+{
+    const char *count = g_environ_getenv(*environment, RW_THREADS_VARIABLE);
+    if (count == NULL)
+        return;
+    unset_if(environment, "OMP_NUM_THREADS", count);
+    unset_if(environment, "OMP_PLACES", "cores");
+    unset_if(environment, "OMP_PROC_BIND", "close");
+    *environment = g_environ_unsetenv(*environment, RW_THREADS_VARIABLE);
+}
+
 /* A job that was submitted by another is not that job. */
 static void forget_submitter(GStrv *environment)
 {
     *environment = g_environ_unsetenv(*environment, RW_HANDSHAKE_VARIABLE);
     *environment = g_environ_unsetenv(*environment, RW_RESIZED_VARIABLE);
+    forget_default_threads(environment);
     rw_steps_forget(environment);
+}
+
+/* The shim sees to ranks. A script's programs stay unbound: all would take the first core. */
+static void offer_threads(GStrv *environment, const Rw__Task *task)
+{
+    uint32_t cores_per_rank = task->share->cores / MAX(task->share->ranks, 1);
+    if (task->command->launcher != RW__COMMAND__LAUNCHER__NONE || cores_per_rank <= 1 ||
+        has(*environment, "OMP_NUM_THREADS"))
+        return;
+    set_number(environment, "OMP_NUM_THREADS", cores_per_rank);
+    set_number(environment, RW_THREADS_VARIABLE, cores_per_rank);
 }
 
 static void set_all(GStrv *environment, const Rw__Task *task)
 {
-    const Rw__Command *command = task->command;
-    uint32_t cores_per_rank = task->share->cores / MAX(task->share->ranks, 1);
-
     forget_submitter(environment);
     if (!has(*environment, "PATH")) /* mpirun cannot start without one */
         set(environment, "PATH", RW_DEFAULT_PATH);
@@ -132,15 +159,12 @@ static void set_all(GStrv *environment, const Rw__Task *task)
     set(environment, RW_PROGRESS_VARIABLE, progress);
     set_for_size(environment, task);
     set_for_resizing(environment, task);
-    /* The shim sees to ranks. A script's programs stay unbound: all would take the first core. */
-    if (command->launcher == RW__COMMAND__LAUNCHER__NONE && cores_per_rank > 1 &&
-        !has(*environment, "OMP_NUM_THREADS"))
-        set_number(environment, "OMP_NUM_THREADS", cores_per_rank);
+    offer_threads(environment, task);
     set(environment, "HWLOC_THISSYSTEM", "1");
     if (is_recorded(*environment, task))
         rw_recorder_prepare(task, environment);
     set_for_open_mpi(environment, task);
-    guard_against_other_mpi(environment, command->launcher);
+    guard_against_other_mpi(environment, task->command->launcher);
 }
 
 GStrv rw_variables_of_task(const Rw__Task *task)
