@@ -1,3 +1,4 @@
+#include "common/file.h"
 #include "common/units.h"
 #include "coordinator/engine/engine.h"
 #include "tests/unit/support/core.h"
@@ -164,7 +165,9 @@ static void await_turn(RwEngine *engine)
 /* In a large cluster, a turn that comes soon after a pass has none of its own. */
 static void test_a_failure_between_passes(void)
 {
-    g_autoptr(RwEngine) engine = rw_engine_open(":memory:", NULL);
+    g_autofree char *folder = g_dir_make_tmp("rankwise-XXXXXX", NULL);
+    g_autofree char *database = g_build_filename(folder, "state.db", NULL);
+    RwEngine *engine = rw_engine_open(database, NULL);
     g_autoptr(RwMachine) machine = rw_machine_new(rw_topology_from_synthetic(MACHINE, NULL));
     RwCore *core = rw_engine_core(engine);
     for (int i = 0; i < 2000; i++)
@@ -181,6 +184,8 @@ static void test_a_failure_between_passes(void)
         await_turn(engine);
         g_assert_null(rw_core_find(core, second));
     }
+    rw_engine_free(engine);
+    rw_remove_tree(folder);
 }
 
 static void test_retracting_leaves_earlier_jobs(void)
