@@ -3,6 +3,7 @@
 import base64
 import json
 
+from support import manual
 from support.cluster import run, until
 from support.mpijobs import HOLD, await_reports, mpijob
 from support.programs import grpcurl
@@ -65,6 +66,22 @@ def certificate(cluster, folder, name, group):
     return {"client-certificate-data": signed, "client-key": "key"}
 
 
+def follow_the_manual(space, folder, job):
+    """Its user, of the group hpc, has the MPIJob solver in the namespace research."""
+    cluster = space.cluster
+    folder.mkdir()
+    grant(space, "view", {"kind": "Group", "name": "hpc"})
+    user = User(space, folder, "reader", certificate(cluster, folder, "bo", "hpc"))
+    cluster.run(*manual.shell(manual.block("operations.md", "kubectl create").text))
+    try:
+        until(lambda: user("nodes", status=None).returncode == 0)
+        text = manual.block("operations.md", "kubectl rankwise jobs").text
+        text = text.replace("solver -n research", f"{job} -n {space.name}")
+        cluster.run(*manual.shell(text), env={"KUBECONFIG": str(user.path)})
+    finally:
+        cluster.delete("clusterrolebindings", "hpc-capacity")
+
+
 def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tmp_path):
     cluster = release.cluster
     space.create(mpijob("held", images.mpi(), ["probe", HOLD], workers=1))
@@ -104,6 +121,8 @@ def test_users_see_and_do_only_what_their_roles_allow(release, images, space, tm
         assert "may not patch nodes" in release.rest("POST", "nodes/x/drain", token)["error"]
     finally:
         cluster.delete("clusterrolebindings", binding)
+
+    follow_the_manual(space, tmp_path / "reader", "held")
 
     space.delete("rolebindings", viewing["metadata"]["name"])
     until(lambda: viewer.json("jobs") == [], "the viewer to lose sight of the job")

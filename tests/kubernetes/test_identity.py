@@ -2,6 +2,7 @@
 
 import json
 
+from support import manual
 from support.cluster import TESTBED, run, until
 
 
@@ -56,7 +57,7 @@ def test_authority_is_replaced_with_no_restart(release):
         ]
 
     old, joined, running = endpoint(release)["ca.crt"], joins(), containers()
-    release.patch("secrets", "rankwise-authority", {"data": None})
+    release.cluster.run(*manual.shell(manual.block("operations.md", "kubectl -n rankwise p").text))
     until(lambda: endpoint(release)["ca.crt"] != old, "a new authority")
     until(lambda: joins() >= joined + len(release.pods("agent")), "the agents to come back")
     release.await_ready()
