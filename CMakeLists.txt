@@ -27,6 +27,7 @@ if(RANKWISE_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(absl REQUIRED IMPORTED_TARGET absl_synchronization)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.77)
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.74)

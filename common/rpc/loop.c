@@ -51,12 +51,18 @@ static gpointer wait_for_completions(gpointer queue)
     }
 }
 
+/* Debian builds Abseil with its debugging aid on: each lock of gRPC's is entered in one graph, to
+ * look for cycles. With thousands of connections, that costs more than the calls do. */
+void absl_detect_deadlocks(int mode) __asm__(
+    RW_ABSL "29SetMutexDeadlockDetectionModeENS0_15OnDeadlockCycleE");
+
 void rw_rpc_start(void)
 {
     static GSourceFuncs calls = {.dispatch = deliver};
     loop.completed = g_async_queue_new();
     loop.courier = g_source_new(&calls, sizeof(GSource));
     g_source_attach(loop.courier, NULL);
+    absl_detect_deadlocks(0);
     grpc_init();
     loop.queue = grpc_completion_queue_create_for_next(NULL);
     loop.waiter = g_thread_new("grpc-queue", wait_for_completions, loop.queue);
