@@ -31,7 +31,7 @@ echo +cpuset +memory | tee /sys/fs/cgroup/cgroup.subtree_control >$slice/cgroup.
 in_unit() { echo 0 >"$slice/$1.service/cgroup.procs" && exec "${@:2}" &>>daemons.log; }
 mount --bind "$(dirname "$(command -v rankwise)")" bin
 mount --bind "$(dirname "$(command -v hog)")" tests
-useradd --no-log-init alice
+echo alice:x:4242:4242::/:/bin/sh >>/etc/passwd && echo alice:x:4242: >>/etc/group
 alice() { RANKWISE_HOME= setpriv --reuid alice --regid alice --clear-groups bin/rankwise "$@"; }
 export RANKWISE_HOME=/run/state
 in_unit rankwise-jobs sleep infinity &
