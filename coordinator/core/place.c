@@ -11,6 +11,7 @@
 static const double MAX_GBS_PER_RANK = 1e5;
 
 enum {
+    MANY_NODES = 1000,
     FEW_NODES = 8
 };
 
@@ -233,12 +234,19 @@ void rw_place_adjust(const RwJob *job, const RwCluster *cluster, const uint32_t 
     bool by_bandwidth = scene.appetite.known && scene.n_sites <= FEW_NODES;
     if (!by_bandwidth && is_uniform(&scene))
         return;
-    while (count-- > 0) {
+    /* On a large cluster each try takes milliseconds, so most sizes go by the next larger one. */
+    size_t stride = cluster->nodes->len > MANY_NODES ? 3 : 1;
+    double slowdown = 1;
+    for (size_t step = 0; count-- > 0; step++) {
         g_auto(RwNodeChoice) choice = {0};
+        if (step % stride != 0) {
+            options[count].run_seconds *= slowdown;
+            continue;
+        }
         if (!rw_nodes_choose(&choice, &scene, options[count].ranks))
             continue;
         Baseline baseline = baseline_of(&scene, &choice, options[count].ranks);
-        double slowdown = choice.pace * choice.distance / baseline.distance;
+        slowdown = choice.pace * choice.distance / baseline.distance;
         if (by_bandwidth)
             slowdown *= choice.strain.contention / baseline.contention;
         else if (slowdown < RW_SAME_PACE)
