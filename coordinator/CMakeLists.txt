@@ -1,6 +1,6 @@
 rw_library(rw_core core rw_common PkgConfig::gsl)
-# Placement and power are parts of the core, in their own folders. Scotch has no pkg-config file.
-file(GLOB parts CONFIGURE_DEPENDS core/place/*.c core/power/*.c)
+# The core's folders are one library. Scotch has no pkg-config file.
+file(GLOB parts CONFIGURE_DEPENDS core/*/*.c)
 find_path(SCOTCH_HEADERS scotch.h PATH_SUFFIXES scotch REQUIRED)
 find_library(SCOTCH_LIBRARY scotch REQUIRED)
 find_library(SCOTCH_ERROR_LIBRARY scotcherr REQUIRED)

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/core/admit.h"
-#include "coordinator/core/resize.h"
+#include "coordinator/core/resize/resize.h"
 #include "coordinator/engine/summary.h"
 
 static RwJob *find_waiting(RwAdmin *admin, const char *id, GError **error)

@@ -3,8 +3,8 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "common/units.h"
-#include "coordinator/core/fit.h"
-#include "coordinator/core/place.h"
+#include "coordinator/core/cluster/fit.h"
+#include "coordinator/core/place/place.h"
 
 enum {
     MAX_NAME_BYTES = 255,

@@ -1,6 +1,6 @@
 /* Checks a request, and settles what it leaves open. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Fills in the defaults. Fails with RW_ERROR_INVALID, naming the field, or with
  * RW_ERROR_NEVER_FITS if even the idle cluster could not run the job. */

@@ -4,7 +4,7 @@
  * collects as effects. The caller stores those, acts on them, and then settles them. The daemon,
  * `plan` and the tests all drive this same code. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 typedef struct RwCore RwCore;
 

@@ -3,7 +3,7 @@
 #include "coordinator/core/place/company.h"
 #include "coordinator/core/power/meter.h"
 #include "coordinator/core/power/verdict.h"
-#include "coordinator/core/resize.h"
+#include "coordinator/core/resize/resize.h"
 
 void rw_core_allocate(RwCore *core, RwJob *job, Rw__Allocation *allocation, Rw__Decision *decision,
                       double now)

@@ -1,8 +1,8 @@
 /* What the files behind core.h share. */
 #pragma once
 #include "coordinator/core/core.h"
-#include "coordinator/core/holds.h"
-#include "coordinator/core/policy.h"
+#include "coordinator/core/policy/policy.h"
+#include "coordinator/core/queue/holds.h"
 #include "coordinator/core/roster.h"
 
 struct RwCore {

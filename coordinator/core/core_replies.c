@@ -1,6 +1,6 @@
 /* Unfinished jobs as people see them, with reasons and estimates. */
 #include "coordinator/core/core_internal.h"
-#include "coordinator/core/explain.h"
+#include "coordinator/core/policy/explain.h"
 #include "coordinator/core/power/meter.h"
 
 enum {

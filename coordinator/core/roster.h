@@ -1,6 +1,6 @@
 /* Jobs in the order of their IDs, so that a list of them all needs no sorting. */
 #pragma once
-#include "coordinator/core/job.h"
+#include "coordinator/core/job/job.h"
 
 typedef struct RwRoster RwRoster;
 

@@ -1,6 +1,6 @@
 /* What the demo's nodes draw. They keep their caps, but nothing is slowed by that. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Sets a budget that a busy cluster would exceed. */
 void rw_demo_set_budget(RwCluster *cluster);

@@ -1,7 +1,7 @@
 /* The kinds of machine that agents have shown. A large topology takes milliseconds to read and a
  * megabyte to hold, so like nodes share one. */
 #pragma once
-#include "coordinator/core/machine.h"
+#include "coordinator/core/cluster/machine.h"
 
 typedef struct RwCatalogue RwCatalogue;
 

@@ -5,8 +5,8 @@
 #include "common/error.h"
 #include "common/protocol.h"
 #include "common/rate.h"
+#include "coordinator/core/cluster/surveyor.h"
 #include "coordinator/core/power/budget.h"
-#include "coordinator/core/surveyor.h"
 #include "coordinator/engine/catalogue.h"
 
 /* An agent's return takes two handshakes, a certificate, and a call to the Kubernetes API. */

@@ -5,7 +5,7 @@
 #include "common/error.h"
 #include "common/home.h"
 #include "common/resize.h"
-#include "coordinator/core/recording.h"
+#include "coordinator/core/place/recording.h"
 #include "coordinator/engine/runner.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "common/array.h"
 #include "common/error.h"
-#include "coordinator/core/holds.h"
+#include "coordinator/core/queue/holds.h"
 
 /* The members of an array all wait for the same things, so each is looked up once. Both tables lead
  * to the reason why waiting is hopeless, which is empty if it is not. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "coordinator/core/workers.h"
+#include "coordinator/core/pods/workers.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/wiring.h"
 

@@ -1,7 +1,7 @@
 #include "coordinator/kube/seats.h"
 
 #include "common/options.h"
-#include "coordinator/core/workers.h"
+#include "coordinator/core/pods/workers.h"
 #include "coordinator/kube/mirror.h"
 #include "coordinator/kube/seal.h"
 

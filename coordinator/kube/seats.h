@@ -1,7 +1,7 @@
 /* An allocation, pod by pod: each pod that holds ranks has a seat. Seats are written on their pods,
  * from which the allocation can be put together again. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 #include "coordinator/kube/binding.h"
 #include "coordinator/kube/pod.h"
 

@@ -1,6 +1,6 @@
 #include "coordinator/kube/shortfall.h"
 
-#include "coordinator/core/pods.h"
+#include "coordinator/core/pods/pods.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/writes.h"
 

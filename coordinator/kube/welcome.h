@@ -1,6 +1,6 @@
 /* Which nodes a kind of pod may go to, and how many at once, by all but its resources. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 #include "coordinator/kube/match.h"
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include "common/sbatch.h"
 #include "common/slurm.h"
 #include "common/units.h"
-#include "coordinator/core/sizes.h"
+#include "coordinator/core/job/sizes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/core.h"
 #include "tools/cli/moment.h"

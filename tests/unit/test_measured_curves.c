@@ -2,7 +2,7 @@
  * Prints the errors, beside those of Amdahl's law fitted to the same points. */
 #include <math.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/model/model.h"
 
 #define FOLDER "../shared/data/scaling/"
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/model/model.h"
 #include "tests/unit/support/core.h"
 
 #define GIB ((double)(1 << 30))

@@ -1,5 +1,5 @@
 /* The core's decisions for jobs of pods. */
-#include "coordinator/core/pods.h"
+#include "coordinator/core/pods/pods.h"
 #include "coordinator/kube/amounts.h"
 #include "coordinator/kube/seats.h"
 #include "tests/unit/support/pods.h"

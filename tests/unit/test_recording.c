@@ -1,7 +1,7 @@
 #include "agent/sensors/monitoring.h"
 #include "common/file.h"
 #include "common/traffic.h"
-#include "coordinator/core/recording.h"
+#include "coordinator/core/place/recording.h"
 #include "tests/unit/support/core.h"
 
 enum {

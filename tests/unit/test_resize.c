@@ -1,4 +1,4 @@
-#include "coordinator/core/resize.h"
+#include "coordinator/core/resize/resize.h"
 #include "tests/unit/support/core.h"
 
 static RwJob *start(RwCore *core, const char *options, double now)

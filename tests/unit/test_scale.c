@@ -1,5 +1,5 @@
 /* What only a large cluster or a long queue brings out. */
-#include "coordinator/core/forecast.h"
+#include "coordinator/core/policy/forecast.h"
 #include "coordinator/engine/catalogue.h"
 #include "tests/unit/support/core.h"
 

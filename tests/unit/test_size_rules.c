@@ -1,5 +1,5 @@
 /* Each rule against a plain statement of which sizes it allows. */
-#include "coordinator/core/sizes.h"
+#include "coordinator/core/job/sizes.h"
 
 enum {
     MOST = 300

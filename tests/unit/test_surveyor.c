@@ -1,4 +1,4 @@
-#include "coordinator/core/surveyor.h"
+#include "coordinator/core/cluster/surveyor.h"
 #include "tests/unit/support/core.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "common/units.h"
-#include "coordinator/core/sizes.h"
+#include "coordinator/core/job/sizes.h"
 #include "tools/cli/batch.h"
 #include "tools/cli/describe.h"
 #include "tools/cli/print.h"

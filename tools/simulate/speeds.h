@@ -1,7 +1,7 @@
 /* How fast the cores of a simulated cluster are. A job goes at the speed of its slowest core, and
  * its true time is that at speed 1. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 typedef struct {
     double speed;

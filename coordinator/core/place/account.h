@@ -1,6 +1,6 @@
 /* An allocation, told to people. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Why these nodes and cores. Call it before the allocation is claimed. */
 char *rw_account_explain(const Rw__Request *request, const Rw__Allocation *allocation,

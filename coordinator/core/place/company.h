@@ -1,6 +1,6 @@
 /* Keeps track, in RwJob.company, of who shares memory bandwidth with a running job. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Takes in the counters of the node's latest sample. */
 void rw_company_observe(const RwNode *node);

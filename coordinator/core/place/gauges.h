@@ -1,6 +1,6 @@
 /* A node's measurements as placement needs them, with assumptions for those that are absent. */
 #pragma once
-#include "coordinator/core/node.h"
+#include "coordinator/core/cluster/node.h"
 
 /* In GB/s. */
 typedef struct {

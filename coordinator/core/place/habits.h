@@ -1,6 +1,6 @@
 /* What an app's runs teach about its use of memory and the network. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 #include "coordinator/core/place/factors.h"
 
 typedef struct {

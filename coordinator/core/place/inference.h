@@ -1,7 +1,7 @@
 /* Infers an app's traits from how its run times, and its neighbours', change with the load on their
  * memory. Counters add to that evidence where a node has them. */
 #pragma once
-#include "coordinator/core/model.h"
+#include "coordinator/core/model/model.h"
 #include "coordinator/core/place/factors.h"
 
 enum {

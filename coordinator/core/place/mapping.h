@@ -1,6 +1,6 @@
 /* Decides which rank gets which seat, so that the heaviest channels are the shortest. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Where one rank can run. */
 typedef struct {

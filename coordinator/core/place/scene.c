@@ -1,6 +1,6 @@
 #include "coordinator/core/place/scene.h"
 
-#include "coordinator/core/fit.h"
+#include "coordinator/core/cluster/fit.h"
 #include "coordinator/core/place/factors.h"
 #include "coordinator/core/place/gauges.h"
 #include "coordinator/core/place/shortlist.h"

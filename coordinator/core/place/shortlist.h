@@ -1,7 +1,7 @@
 /* Where hundreds of nodes have room, most are alike, and to weigh them all would take longer than
  * the choice is worth. This keeps the likeliest few of each kind of machine in each zone. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 enum {
     RW_FEW_SITES = 256 /* so many are all weighed */

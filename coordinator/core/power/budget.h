@@ -4,7 +4,7 @@
  * slowed enough, and caps.h shares the watts out among the nodes. Both go by ledger.h, which
  * predicts each node's draw from what meter.h has learned. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 struct RwBudget {
     Rw__PowerSettings *settings;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "coordinator/core/fit.h"
+#include "coordinator/core/cluster/fit.h"
 #include "coordinator/core/power/ledger.h"
 #include "coordinator/core/power/meter.h"
 

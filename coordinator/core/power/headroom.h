@@ -3,7 +3,7 @@
 #pragma once
 #include <math.h>
 
-#include "coordinator/core/sizing.h"
+#include "coordinator/core/policy/sizing.h"
 
 /* Lives for one pass. It is NULL without a budget, which every function here takes for plenty. */
 typedef struct RwHeadroom RwHeadroom;

@@ -1,6 +1,6 @@
 /* What nodes' samples say of each job's energy, and teach about its app's draw. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* The power in a node's latest sample; NULL if there is none that makes sense. */
 const Rw__Power *rw_meter_power(const RwNode *node);

@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/units.h"
-#include "coordinator/core/fit.h"
+#include "coordinator/core/cluster/fit.h"
 #include "coordinator/core/power/ledger.h"
 
 /* Fills `rooms` with the ranks that fit on each node but for power, and returns their sum. */

@@ -1,6 +1,6 @@
 /* What a budget means for one job, in words. Without a budget, nothing. */
 #pragma once
-#include "coordinator/core/cluster.h"
+#include "coordinator/core/cluster/cluster.h"
 
 /* Fails if not even the job's smallest size fits, on a cluster where nothing else runs. */
 bool rw_verdict_admit(const Rw__Request *request, const RwCluster *cluster, GError **error);
