@@ -251,7 +251,7 @@ json_t *rw_render_launcher_pod(const RwRender *render)
     json_t *pod = make_pod(render, "launcher", name, spec->launcher_is_worker ? 0 : -1);
     take_seat(pod, render, &seat, spec->launcher_is_worker);
     rw_wire_launcher(pod, spec, seat.ranks, render->job != NULL ? render->job->record->ranks : 0);
-    if (rw_seat_plan(seat_at(render, 0), render->cluster).n_bindings > 0)
+    if (render->job != NULL && rw_seat_plan(seat_at(render, 0), render->cluster).n_bindings > 0)
         rw_wire_threads(pod, spec, rw_job_request(render->job)->cores_per_rank);
     rw_binding_add_to_launcher(pod, &binding, &plan);
     if (rw_spec_has_steward(spec))

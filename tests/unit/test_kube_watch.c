@@ -161,7 +161,7 @@ static void test_an_odd_object_hides_no_other(void)
     const char *const oddities[] = {"10000000000000000000", "{'\\u0000': '\\\\u0000'}", deep};
     RW_EACH_OF (const char, oddity, oddities, G_N_ELEMENTS(oddities)) {
         g_autoptr(RwKube) kube = api_server_connect(&server, "{}");
-        g_autoptr(RwKubeWatch) watch = rw_kube_watch_new(kube, "/x", &handler, NULL);
+        G_GNUC_UNUSED g_autoptr(RwKubeWatch) watch = rw_kube_watch_new(kube, "/x", &handler, NULL);
         g_autofree char *list = g_strdup_printf(
             LIST("1", "{'spec': %s, 'metadata': {'name': 'a'}}, " OBJECT("b", "2", "1")), oddity);
         g_autofree char *event =
