@@ -201,13 +201,14 @@ static bool try_launch(Supervisor *self, const int *terminal, GError **error)
 static void launch(Supervisor *self, const int *terminal)
 {
     g_autoptr(GError) error = NULL;
+    double began = rw_now(); /* first, since the program may run before we do again */
     if (!try_launch(self, terminal, &error)) {
         stop(self, false, error->message);
         return;
     }
     rw_deadline_start(&self->deadline, self->task->time_limit);
     self->post.status->phase = RW__TASK_STATUS__PHASE__RUNNING;
-    self->post.status->start_time = rw_now();
+    self->post.status->start_time = began;
     rw_post_tell(&self->post);
     g_timeout_add_seconds(1, watch_progress, self);
 }
