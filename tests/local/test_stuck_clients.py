@@ -144,8 +144,10 @@ def test_unread_grpc_replies_are_bounded(crowd, rankwise, messages, assert_serve
         calls = [read(request, metadata=metadata) for _ in range(300)]
         assert len(next(calls[-1])) > MIB
         assert_served()
+        # Calls arrive in no set order, so any may be the oldest.
         with pytest.raises(grpc.RpcError, match="CANCELLED"):
-            next(calls[0])
+            for call in calls[:-1]:
+                next(call)
 
 
 def test_a_frozen_agent_holds_up_no_other(rankwise):
