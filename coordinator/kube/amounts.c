@@ -113,7 +113,7 @@ json_t *rw_amounts_of_pod(const json_t *pod, const char *side)
     g_autoptr(json_t) peak = json_object();
     RW_EACH_JSON (container, RW_AT(pod, "spec", "initContainers")) {
         g_autoptr(json_t) own = rw_amounts_held(pod, container, side);
-        if (g_str_equal(RW_TEXT_AT(container, "restartPolicy"), "Always")) {
+        if (rw_container_is_sidecar(container)) {
             rw_amounts_add(total, own, 1);
         } else {
             rw_amounts_add(own, total, 1);

@@ -136,7 +136,7 @@ static json_t *host_ports_of(const json_t *pod)
     RW_EACH_JSON (container, RW_AT(pod, "spec", "containers"))
         add_host_ports(ports, container);
     RW_EACH_JSON (container, RW_AT(pod, "spec", "initContainers"))
-        if (g_str_equal(RW_TEXT_AT(container, "restartPolicy"), "Always"))
+        if (rw_container_is_sidecar(container))
             add_host_ports(ports, container);
     return ports;
 }

@@ -30,6 +30,11 @@ json_t *rw_pod_main(const json_t *pod)
     return json_array_get(RW_AT(pod, "spec", "containers"), 0);
 }
 
+bool rw_container_is_sidecar(const json_t *init_container)
+{
+    return g_str_equal(RW_TEXT_AT(init_container, "restartPolicy"), "Always");
+}
+
 json_t *rw_pod_main_status(const json_t *pod)
 {
     return rw_json_find(RW_AT(pod, "status", "containerStatuses"), "name",

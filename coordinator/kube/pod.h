@@ -33,3 +33,6 @@ void rw_pod_require(json_t *pod, const char *kind, json_t *requirement);
 void rw_pod_require_node(json_t *pod, const char *node);
 /* Removes our scheduling gate, and leaves any other. */
 void rw_pod_lift_gate(json_t *pod);
+
+/* Whether it runs on beside the pod's own containers. */
+bool rw_container_is_sidecar(const json_t *init_container);

@@ -327,8 +327,10 @@ uint32_t rw_stock_threads(const RwStock *stock, const json_t *pod)
 
 static bool has_sidecars(const json_t *pod)
 {
-    return json_array_size(RW_AT(pod, "spec", "containers")) > 1 ||
-           rw_json_find(RW_AT(pod, "spec", "initContainers"), "restartPolicy", "Always") != NULL;
+    RW_EACH_JSON (container, RW_AT(pod, "spec", "initContainers"))
+        if (rw_container_is_sidecar(container))
+            return true;
+    return json_array_size(RW_AT(pod, "spec", "containers")) > 1;
 }
 
 /* The seat of a pod that has cores of its own in this job. */
