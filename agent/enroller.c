@@ -1,6 +1,6 @@
 #include "agent/enroller.h"
 
-#include "agent/dial/enrolment.h"
+#include "agent/dial/credential.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "common/kube/pod.h"
@@ -12,38 +12,40 @@ struct RwEnroller {
     void *data;
     RwKubeWatch *watch;
     json_t *endpoint; /* the ConfigMap's data */
-    RwStream *stream; /* of the attempt under way */
+    RwCredential *credential;
 };
 
-static void on_enrolled(const RwRpcTls *tls, const GError *error, void *data)
+static char *read_token(void *data G_GNUC_UNUSED, GError **error)
 {
-    RwEnroller *enroller = data;
-    enroller->stream = NULL;
-    if (tls != NULL)
-        enroller->handler->enrolled(RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS), tls,
-                                    enroller->data);
-    else
-        enroller->handler->failed(error, enroller->data);
+    return rw_file_read(TOKEN_PATH, NULL, error);
 }
 
-static bool ask(RwEnroller *enroller, GError **error)
+static void on_obtained(const char *address, const RwRpcTls *tls, void *data)
 {
-    const char *address = RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS);
-    const char *authority = RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_AUTHORITY);
-    if (*address == '\0' || *authority == '\0')
-        return rw_fail(error, RW_ERROR_UNAVAILABLE,
-                       "it has not put its address in the ConfigMap " RW_ENDPOINT_NAME);
-    g_autofree char *token = rw_file_read(TOKEN_PATH, NULL, error);
-    if (token != NULL)
-        enroller->stream = rw_enrol(address, authority, token, on_enrolled, enroller);
-    return token != NULL;
+    const RwEnroller *enroller = data;
+    enroller->handler->enrolled(address, tls, enroller->data);
+}
+
+static void on_failed(const GError *error, void *data)
+{
+    const RwEnroller *enroller = data;
+    enroller->handler->failed(error, enroller->data);
 }
 
 void rw_enroller_begin(RwEnroller *enroller)
 {
-    g_autoptr(GError) error = NULL;
-    if (!ask(enroller, &error))
-        enroller->handler->failed(error, enroller->data);
+    if (*RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_ADDRESS) != '\0' &&
+        *RW_TEXT_AT(enroller->endpoint, RW_ENDPOINT_AUTHORITY) != '\0')
+        rw_credential_obtain(enroller->credential);
+    else
+        on_failed(&(GError){RW_ERROR, RW_ERROR_UNAVAILABLE,
+                            "it has not put its address in the ConfigMap " RW_ENDPOINT_NAME},
+                  enroller);
+}
+
+void rw_enroller_maintain(RwEnroller *enroller)
+{
+    rw_credential_maintain(enroller->credential);
 }
 
 static void on_endpoint(json_t *before G_GNUC_UNUSED, json_t *after, void *data)
@@ -54,27 +56,26 @@ static void on_endpoint(json_t *before G_GNUC_UNUSED, json_t *after, void *data)
         return;
     json_decref(enroller->endpoint);
     enroller->endpoint = json_incref(endpoint);
-    if (enroller->stream != NULL)
-        rw_stream_cancel(enroller->stream);
+    rw_credential_aim(enroller->credential, RW_TEXT_AT(endpoint, RW_ENDPOINT_ADDRESS),
+                      RW_TEXT_AT(endpoint, RW_ENDPOINT_AUTHORITY));
     enroller->handler->moved(enroller->data);
 }
 
 RwEnroller *rw_enroller_new(RwKube *kube, const RwEnrollerHandler *handler, void *data)
 {
+    static const RwCredentialHandler own = {read_token, on_obtained, on_failed};
     RwEnroller *enroller = g_new(RwEnroller, 1);
     *enroller = (RwEnroller){handler, data,
                              rw_pod_watch(kube, "configmaps", RW_ENDPOINT_NAME,
-                                          &(RwKubeWatchHandler){on_endpoint}, enroller)};
+                                          &(RwKubeWatchHandler){on_endpoint}, enroller),
+                             .credential = rw_credential_new(&own, enroller)};
     return enroller;
 }
 
 void rw_enroller_free(RwEnroller *enroller)
 {
     rw_kube_watch_free(enroller->watch);
-    if (enroller->stream != NULL)
-        rw_stream_cancel(enroller->stream);
-    while (enroller->stream != NULL)
-        g_main_context_iteration(NULL, TRUE);
+    rw_credential_free(enroller->credential);
     json_decref(enroller->endpoint);
     g_free(enroller);
 }

@@ -18,3 +18,5 @@ RwEnroller *rw_enroller_new(RwKube *kube, const RwEnrollerHandler *handler, void
 void rw_enroller_free(RwEnroller *enroller);
 
 void rw_enroller_begin(RwEnroller *enroller);
+/* Call it often while a connection is up. */
+void rw_enroller_maintain(RwEnroller *enroller);

@@ -161,6 +161,8 @@ static gboolean take_sample(gpointer data)
         connect_now(uplink);
     else if (uplink->stream != NULL)
         send_findings(uplink);
+    if (uplink->connected && uplink->enroller != NULL)
+        rw_enroller_maintain(uplink->enroller);
     uplink->sample_timer =
         g_timeout_add((guint)(settings->sample_seconds * 1000), take_sample, uplink);
     return G_SOURCE_REMOVE;

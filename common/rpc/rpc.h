@@ -8,6 +8,8 @@
 
 #define RW_AGENT_METHOD "/rankwise.v1.Agent/Connect"
 #define RW_ENROL_METHOD "/rankwise.v1.Identity/Enrol"
+/* For how long its certificate lets an agent connect. An open connection outlives it. */
+#define RW_ENROLMENT_SECONDS (24L * 3600)
 
 typedef struct RwStream RwStream;
 typedef struct RwRpcServer RwRpcServer;

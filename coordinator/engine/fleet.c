@@ -9,7 +9,7 @@
 #include "coordinator/core/power/budget.h"
 #include "coordinator/engine/catalogue.h"
 
-/* An agent's return takes two handshakes, a certificate, and a call to the Kubernetes API. */
+/* An agent's return takes a handshake and a hello, and now and then a certificate. */
 static const double RETURNS_PER_SECOND = 150;
 
 enum {

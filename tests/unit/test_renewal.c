@@ -2,7 +2,10 @@
  * and the test moves the calendar. */
 #include <time.h>
 
+#include "agent/dial/credential.h"
+#include "common/error.h"
 #include "coordinator/kube/identity/trust.h"
+#include "rankwise/v1/identity.pb-c.h"
 #include "tests/unit/support/api_server.h"
 #include "tests/unit/support/tls.h"
 
@@ -53,7 +56,7 @@ static void await_renewal(Gate *gate, gint64 seconds)
         g_main_context_iteration(NULL, TRUE);
 }
 
-/* As an agent does before each connection. `later` is how long it then takes to connect. */
+/* `later` is how long after its enrolment the node connects. */
 static void assert_enrolled_node_is(Gate *gate, int later, const char *expected)
 {
     g_autoptr(EVP_PKEY) key = rw_key_new();
@@ -95,6 +98,143 @@ static void test_certificates(void)
     api_server_stop(&api);
 }
 
+/* An agent, and a coordinator that certifies whoever asks unless it `refuses`. */
+typedef struct {
+    RwAuthority *authority;
+    RwRpcServer *server;
+    RwCredential *credential;
+    bool refuses, answered;
+    int tokens;
+    char *certificate; /* the last that was obtained; NULL after a failure */
+} Pairing;
+
+static void certify(RwStream *stream, const void *message, void *data)
+{
+    const Pairing *pairing = data;
+    g_autoptr(EVP_PKEY) key = rw_pem_read_public_key(((Rw__EnrolRequest *)message)->public_key);
+    rw_auto Rw__EnrolReply *reply = RW_NEW(enrol_reply);
+    rw_take_string(&reply->certificate, rw_authority_certify_client(pairing->authority, "node1",
+                                                                    key, RW_ENROLMENT_SECONDS));
+    rw_stream_send(stream, reply);
+    rw_stream_finish(stream, pairing->refuses ? &(GError){RW_ERROR, RW_ERROR_REFUSED, "no"} : NULL);
+}
+
+static void ignore_close(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED,
+                         void *data G_GNUC_UNUSED)
+{
+}
+
+static void on_enrolment(RwStream *stream, const char *method G_GNUC_UNUSED, void *pairing)
+{
+    static const RwStreamHandler handler = {certify, ignore_close};
+    rw_stream_accept(stream, &rw__enrol_request__descriptor, &handler, pairing);
+}
+
+static void aim(Pairing *pairing)
+{
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", rw_rpc_server_port(pairing->server));
+    g_autofree char *authority = rw_pem_of_certificate(pairing->authority->certificate);
+    rw_credential_aim(pairing->credential, address, authority);
+}
+
+static void restart_coordinator(Pairing *pairing)
+{
+    g_autoptr(EVP_PKEY) key = rw_key_new();
+    g_autofree char *secret = rw_pem_of_private_key(key);
+    g_autofree char *authority = rw_pem_of_certificate(pairing->authority->certificate);
+    g_autofree char *certificate =
+        rw_authority_certify_server(pairing->authority, RW_RPC_SERVER_NAME, key, 30L * DAY);
+    g_clear_pointer(&pairing->server, rw_rpc_server_free);
+    pairing->server = rw_rpc_server_new_tls(
+        "127.0.0.1:0", &(RwRpcTls){authority, certificate, secret}, on_enrolment, pairing, NULL);
+    aim(pairing);
+}
+
+static char *count_token(void *pairing, GError **error G_GNUC_UNUSED)
+{
+    return g_strdup_printf("token %d", ++((Pairing *)pairing)->tokens);
+}
+
+static void on_obtained(const char *address G_GNUC_UNUSED, const RwRpcTls *tls, void *data)
+{
+    Pairing *pairing = data;
+    pairing->answered = true;
+    rw_set_string(&pairing->certificate, tls->certificate);
+}
+
+static void on_failed(const GError *error G_GNUC_UNUSED, void *data)
+{
+    Pairing *pairing = data;
+    pairing->answered = true;
+    g_clear_pointer(&pairing->certificate, g_free);
+}
+
+typedef enum {
+    SAME,
+    NEW,
+    NONE
+} Obtained;
+
+static Obtained obtain(Pairing *pairing)
+{
+    g_autofree char *before = g_strdup(pairing->certificate);
+    pairing->answered = false;
+    rw_credential_obtain(pairing->credential);
+    while (!pairing->answered)
+        g_main_context_iteration(NULL, TRUE);
+    if (pairing->certificate == NULL)
+        return NONE;
+    return g_strcmp0(before, pairing->certificate) == 0 ? SAME : NEW;
+}
+
+/* Stays connected for this long, and returns the tokens that it showed meanwhile. */
+static int stay(Pairing *pairing, int seconds)
+{
+    int before = pairing->tokens;
+    seconds_ahead += seconds;
+    rw_credential_maintain(pairing->credential);
+    return pairing->tokens - before;
+}
+
+static void test_an_agent_keeps_its_certificate(void)
+{
+    static const RwCredentialHandler handler = {count_token, on_obtained, on_failed};
+    Pairing pairing = {rw_authority_new(), NULL, rw_credential_new(&handler, &pairing)};
+    restart_coordinator(&pairing);
+    g_assert_cmpint(obtain(&pairing), ==, NEW);
+    g_assert_cmpint(stay(&pairing, 5 * HOUR), ==, 0);
+
+    restart_coordinator(&pairing);
+    for (const Obtained *each = (Obtained[]){SAME, SAME, SAME, NEW, SAME, NONE}; *each != NONE;
+         each++)
+        g_assert_cmpint(obtain(&pairing), ==, *each);
+
+    /* The renewal goes on while the old certificate serves. */
+    g_assert_cmpint(stay(&pairing, 13 * HOUR), ==, 1);
+    g_assert_cmpint(obtain(&pairing), ==, SAME);
+    while (stay(&pairing, 0) == 0 && obtain(&pairing) == SAME)
+        g_main_context_iteration(NULL, TRUE);
+    g_assert_cmpint(pairing.tokens, ==, 3);
+
+    pairing.refuses = true;
+    g_assert_cmpint(stay(&pairing, 25 * HOUR), ==, 1);
+    g_assert_cmpint(obtain(&pairing), ==, NONE);
+    g_assert_cmpint(stay(&pairing, 60), ==, 0);
+    pairing.refuses = false;
+    g_assert_cmpint(stay(&pairing, HOUR), ==, 1);
+    g_assert_cmpint(obtain(&pairing), ==, NEW);
+
+    rw_authority_free(pairing.authority);
+    pairing.authority = rw_authority_new();
+    restart_coordinator(&pairing);
+    g_assert_cmpint(obtain(&pairing), ==, NEW);
+
+    rw_credential_free(pairing.credential);
+    rw_rpc_server_free(pairing.server);
+    rw_authority_free(pairing.authority);
+    g_free(pairing.certificate);
+}
+
 static void on_reply(json_t *reply G_GNUC_UNUSED, const GError *error, void *answered)
 {
     g_assert_no_error((GError *)error);
@@ -122,6 +262,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/renewal/certificates", test_certificates);
+    g_test_add_func("/renewal/agent", test_an_agent_keeps_its_certificate);
     g_test_add_func("/renewal/service-account-token", test_service_account_token);
     rw_rpc_start();
     int status = g_test_run();

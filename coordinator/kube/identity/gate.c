@@ -12,9 +12,7 @@
 #define NODE_CLAIM "authentication.kubernetes.io/node-name"
 
 enum {
-    PORT = 7443,
-    /* An agent enrols before each connection, and an open one outlives its certificate. */
-    AGENT_LIFE_SECONDS = 300,
+    PORT = 7443
 };
 
 struct RwGate {
@@ -55,7 +53,7 @@ static void on_reviewed(json_t *review, const GError *cause, void *data)
         rw_auto Rw__EnrolReply *reply = RW_NEW(enrol_reply);
         rw_take_string(&reply->certificate,
                        rw_authority_certify_client(rw_trust_authority(enrolment->gate->trust), node,
-                                                   enrolment->key, AGENT_LIFE_SECONDS));
+                                                   enrolment->key, RW_ENROLMENT_SECONDS));
         rw_stream_send(enrolment->stream, reply);
     }
     rw_stream_finish(enrolment->stream, error);

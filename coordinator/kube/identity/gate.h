@@ -1,7 +1,7 @@
 /* The port by which agents come in from a cluster, over mutual TLS.
  *
  * An agent shows the token of its service account, which the kubelet has bound to its node, and
- * gets a short-lived certificate for that node's name. Only with this may it make any other call.
+ * gets a day's certificate for that node's name. Only with this may it make any other call.
  * The gate also answers the kubelet's probes: the coordinator is ready once agents can find it. */
 #pragma once
 #include "common/kube/kube.h"

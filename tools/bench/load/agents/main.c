@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "agent/dial/backoff.h"
-#include "agent/dial/enrolment.h"
+#include "agent/dial/credential.h"
 #include "common/daemon.h"
 #include "common/file.h"
 #include "tools/bench/load/agents/machines.h"
@@ -26,6 +26,7 @@ typedef struct {
     Crowd *crowd;
     unsigned index;
     char *name;
+    RwCredential *credential;
     RwStream *stream;
     bool connected;
     RwBackoff backoff;
@@ -98,28 +99,31 @@ static void end_tasks(Agent *agent)
         SEND(agent, REPORT, report, agent->report);
 }
 
-static void retry_later(Agent *agent)
+static void retry_later(const GError *error G_GNUC_UNUSED, void *data)
 {
+    Agent *agent = data;
     agent->call_time = g_get_monotonic_time() + 1000L * rw_backoff_next(&agent->backoff);
 }
 
-static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED, void *data)
+static void on_closed(RwStream *stream G_GNUC_UNUSED, const GError *error, void *data)
 {
     Agent *agent = data;
     agent->crowd->connected -= agent->connected;
     agent->connected = false;
     agent->stream = NULL;
-    retry_later(agent);
+    retry_later(error, agent);
 }
 
-static void on_enrolled(const RwRpcTls *tls, const GError *error G_GNUC_UNUSED, void *data)
+/* The stand-in for the API server takes a node's name for its token. */
+static char *read_token(void *agent, GError **error G_GNUC_UNUSED)
+{
+    return g_strdup(((Agent *)agent)->name);
+}
+
+static void open_stream(const char *address, const RwRpcTls *tls, void *data)
 {
     static const RwStreamHandler handler = {on_assignment, on_closed};
     Agent *agent = data;
-    if (tls == NULL) {
-        retry_later(agent);
-        return;
-    }
     g_autofree char *xml = load_machine_topology(agent->index, agent->name);
     Rw__Hello hello = RW__HELLO__INIT;
     hello.node = agent->name;
@@ -128,24 +132,25 @@ static void on_enrolled(const RwRpcTls *tls, const GError *error G_GNUC_UNUSED, 
     hello.sample = load_machine_sample(agent->index, agent->assignment);
     hello.survey = load_machine_survey(agent->index);
     hello.epoch = agent->assignment->epoch;
-    agent->stream = rw_stream_connect_tls(agent->crowd->address, tls, RW_AGENT_METHOD,
+    agent->stream = rw_stream_connect_tls(address, tls, RW_AGENT_METHOD,
                                           &rw__assignment__descriptor, &handler, agent);
     SEND(agent, HELLO, hello, &hello);
 }
 
-/* The stand-in for the API server takes a node's name for its token. */
 static void tick_agent(Agent *agent, gint64 now)
 {
     const Crowd *crowd = agent->crowd;
     gint64 own_ticks = crowd->ticks + agent->index;
     if (now >= agent->call_time) {
         agent->call_time = G_MAXINT64;
-        rw_enrol(crowd->address, crowd->authority, agent->name, on_enrolled, agent);
+        rw_credential_obtain(agent->credential);
     }
     if (agent->connected && own_ticks % TICKS_PER_LOOK == 0)
         end_tasks(agent);
-    if (agent->connected && own_ticks % TICKS_PER_SAMPLE == 0)
+    if (agent->connected && own_ticks % TICKS_PER_SAMPLE == 0) {
         SEND(agent, SAMPLE, sample, load_machine_sample(agent->index, agent->assignment));
+        rw_credential_maintain(agent->credential);
+    }
 }
 
 /* It makes up for ticks that came late, so that the load does not ease when the machine is busy. */
@@ -166,12 +171,19 @@ static gboolean tick(gpointer data)
 
 static void gather(Crowd *crowd)
 {
+    static const RwCredentialHandler handler = {read_token, open_stream, retry_later};
     crowd->start = g_get_monotonic_time();
     crowd->agents = g_new(Agent, crowd->count);
     for (int i = 0; i < crowd->count; i++) {
         int index = (int)((uint64_t)i * SHUFFLING_PRIME % crowd->count);
-        crowd->agents[i] = (Agent){crowd, index, g_strdup_printf("node-%04d", index),
-                                   .assignment = RW_NEW(assignment), .report = RW_NEW(report)};
+        Agent *agent = &crowd->agents[i];
+        *agent = (Agent){crowd,
+                         index,
+                         g_strdup_printf("node-%04d", index),
+                         rw_credential_new(&handler, agent),
+                         .assignment = RW_NEW(assignment),
+                         .report = RW_NEW(report)};
+        rw_credential_aim(agent->credential, crowd->address, crowd->authority);
     }
 }
 
