@@ -9,7 +9,6 @@ enum {
     MOST_CALLS = 1024, /* on one connection */
     /* At first. A connection whose reads grow past 12 KiB is given a buffer of 64. */
     READ_BYTES = 2 << 10,
-    FRAME_BYTES = 4 << 10, /* of TLS; each connection has a buffer of this size */
     MOST_BUFFERED_BYTES = 1 << 30,
     /* Over a network, some calls come from whoever can reach the port. */
     MOST_SECURE_MESSAGE_BYTES = 8 << 20,
@@ -94,7 +93,6 @@ static grpc_server *create(bool secure)
         SETTING(GRPC_ARG_MAX_CONNECTION_IDLE_MS, IDLE_MS),
         SETTING(GRPC_ARG_MAX_CONCURRENT_STREAMS, MOST_CALLS),
         SETTING(GRPC_ARG_TCP_READ_CHUNK_SIZE, READ_BYTES),
-        SETTING(GRPC_ARG_TSI_MAX_FRAME_SIZE, FRAME_BYTES),
         SETTING(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH,
                 secure ? MOST_SECURE_MESSAGE_BYTES : RW_MAX_MESSAGE_BYTES),
         {GRPC_ARG_POINTER, GRPC_ARG_RESOURCE_QUOTA,

@@ -167,6 +167,63 @@ static void test_a_stranger_cannot_send_much(void)
     }
 }
 
+typedef struct {
+    size_t size, last;
+    int code;
+} Sweep;
+
+static void send_of_size(RwStream *stream, size_t size)
+{
+    rw_auto Rw__JobRef *message = RW_NEW(job_ref);
+    rw_take_string(&message->id, g_strnfill(size, 'x'));
+    rw_stream_send(stream, message);
+}
+
+static void echo(RwStream *stream, const void *message, void *data G_GNUC_UNUSED)
+{
+    rw_stream_send(stream, message);
+}
+
+static void echo_all(RwStream *stream, const char *method G_GNUC_UNUSED, void *code)
+{
+    static const RwStreamHandler handler = {echo, keep_code};
+    rw_stream_accept(stream, &rw__job_ref__descriptor, &handler, code);
+}
+
+static void send_larger(RwStream *stream, const void *message, void *data)
+{
+    Sweep *sweep = data;
+    g_assert_cmpuint(strlen(((const Rw__JobRef *)message)->id), ==, sweep->size);
+    if (sweep->size < sweep->last)
+        send_of_size(stream, ++sweep->size);
+    else
+        rw_stream_cancel(stream);
+}
+
+static void end_sweep(RwStream *stream, const GError *error, void *sweep)
+{
+    keep_code(stream, error, &((Sweep *)sweep)->code);
+}
+
+/* Given a small TLS frame, gRPC garbles a write that fills it exactly. */
+static void test_every_size_arrives(void)
+{
+    static const RwStreamHandler handler = {send_larger, end_sweep};
+    g_autoptr(RwAuthority) authority = rw_authority_new();
+    g_auto(Holder) own = certify(authority, RW_RPC_SERVER_NAME, true, HOUR);
+    static int servers_code;
+    g_autoptr(RwRpcServer) server =
+        rw_rpc_server_new_tls("127.0.0.1:0", TLS(own, own), echo_all, &servers_code, NULL);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", rw_rpc_server_port(server));
+    Sweep sweep = {1, 17 << 10, -1};
+    send_of_size(rw_stream_connect_tls(address, &(RwRpcTls){own.authority}, "/a/b",
+                                       &rw__job_ref__descriptor, &handler, &sweep),
+                 sweep.size);
+    while (sweep.code < 0)
+        g_main_context_iteration(NULL, TRUE);
+    g_assert_cmpuint(sweep.size, ==, sweep.last);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -176,6 +233,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tls/damaged-proofs", test_damaged_proofs);
     g_test_add_func("/tls/mutual", test_mutual_tls);
     g_test_add_func("/tls/large-messages", test_a_stranger_cannot_send_much);
+    g_test_add_func("/tls/every-size", test_every_size_arrives);
     rw_rpc_start();
     int status = g_test_run();
     rw_rpc_stop();
