@@ -16,3 +16,7 @@ rw_library(rw_access kube/access rw_api rw_identity)
 rw_library(rw_demo demo rw_engine)
 add_subdirectory(web)
 rw_program(rankwise-coordinator . rw_access rw_controller rw_identity rw_demo)
+# Thousands of connections have buffers that they hardly touch. This allocator leaves those unpaged.
+if(NOT RANKWISE_SANITIZE)
+    target_link_libraries(rankwise-coordinator PRIVATE PkgConfig::jemalloc)
+endif()
