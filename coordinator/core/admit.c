@@ -145,8 +145,8 @@ static bool never_fits(const Rw__Request *request, uint32_t ranks, const RwClust
                        "%" G_GINT64_FORMAT " core%s, has room for %u",
                        ranks, rw_plural(ranks), each, where, cores, rw_plural(cores), by_cores);
     return rw_fail(error, RW_ERROR_NEVER_FITS,
-                   "the job can never fit: it needs %u core%s, and %s has %" G_GINT64_FORMAT, ranks,
-                   rw_plural(ranks), where, cores);
+                   "the job can never fit: it needs %u core%s, and %s has %u", ranks,
+                   rw_plural(ranks), where, by_cores);
 }
 
 bool rw_admit(Rw__Request *request, const RwCluster *cluster, GError **error)

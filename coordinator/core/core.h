@@ -46,7 +46,10 @@ size_t rw_core_count(const RwCore *core);
 bool rw_core_has_queue(const RwCore *core);
 /* Brings `waiting` up to date in the queued jobs; in a very long queue, only in the foreseen. */
 void rw_core_forecast(const RwCore *core, double now);
-bool rw_core_has_foreseen(const RwCore *core, const RwJob *job);
+/* The first so many queued jobs by a fresh forecast, and then those without a position in it. */
+GPtrArray *rw_core_list_waiting(const RwCore *core, guint most, double now);
+/* NULL if none is queued. */
+const RwJob *rw_core_oldest_waiting(const RwCore *core);
 /* For a queued job, going by the last forecast. */
 char *rw_core_explain_wait(const RwCore *core, const RwJob *job, double now);
 /* The job as a reply. One that waits has its reason, its estimated start and the sizes weighed. */

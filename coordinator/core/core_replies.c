@@ -53,7 +53,28 @@ Rw__Job *rw_core_describe_in_list(const RwCore *core, RwJob *job, double now)
     return shown;
 }
 
-bool rw_core_has_foreseen(const RwCore *core, const RwJob *job)
+static bool is_queued(const RwJob *job)
 {
-    return rw_policy_has_foreseen(core->policy, job);
+    return job->record->state == RW__JOB__STATE__QUEUED;
+}
+
+GPtrArray *rw_core_list_waiting(const RwCore *core, guint most, double now)
+{
+    rw_core_forecast(core, now);
+    GPtrArray *waiting = rw_policy_list_foreseen(core->policy);
+    g_autoptr(GPtrArray) jobs = rw_core_list(core);
+    for (guint i = 0; i < jobs->len && waiting->len < most; i++)
+        if (is_queued(jobs->pdata[i]) && !rw_policy_has_foreseen(core->policy, jobs->pdata[i]))
+            g_ptr_array_add(waiting, jobs->pdata[i]);
+    g_ptr_array_set_size(waiting, (int)MIN(waiting->len, most));
+    return waiting;
+}
+
+const RwJob *rw_core_oldest_waiting(const RwCore *core)
+{
+    g_autoptr(GPtrArray) jobs = rw_core_list(core);
+    RW_EACH (RwJob, job, jobs)
+        if (is_queued(job))
+            return job;
+    return NULL;
 }

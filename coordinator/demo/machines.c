@@ -81,7 +81,7 @@ static Rw__Sample *idle_sample(const RwMachine *machine, double now)
 
 static void add_job(Rw__Sample *sample, const RwNode *node, const RwJob *job)
 {
-    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(rw_job_share_on(job, node->name)->cpus, NULL);
+    g_autoptr(RwCpuSet) cpus = rw_cpuset_parse(rw_node_share_of(node, job)->cpus, NULL);
     g_autoptr(RwCpuSet) cores = rw_machine_cores_of(node->machine, cpus);
     float load = (float)(0.88 + 0.12 * sin(sample->time / 20 + (double)job->serial));
     float gbs = load * (float)rw_demo_gbs_per_core(job->record);

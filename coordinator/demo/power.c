@@ -45,8 +45,7 @@ Rw__Power *rw_demo_power(const RwNode *node, const Rw__Sample *sample)
     power->has_cap_watts_case = cap > 0 ? RW__POWER__HAS_CAP_WATTS_CAP_WATTS : 0;
     power->cap_watts = cap;
     RW_EACH (RwJob, job, node->jobs)
-        add_job(power, node, job,
-                power->watts * (float)rw_job_share_on(job, node->name)->cores / cores,
+        add_job(power, node, job, power->watts * (float)rw_node_share_of(node, job)->cores / cores,
                 node->sample != NULL ? sample->time - node->sample->time : 0);
     return power;
 }

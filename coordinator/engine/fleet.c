@@ -116,7 +116,7 @@ static void take_report(Agent *agent, const Rw__Report *report)
     for (size_t i = 0; report != NULL && i < report->n_tasks; i++) {
         const Rw__TaskStatus *status = report->tasks[i];
         RwJob *job = rw_core_find(rw_engine_core(fleet->engine), status->job);
-        if (job == NULL || rw_job_share_on(job, agent->node->name) == NULL)
+        if (job == NULL || rw_node_share_of(agent->node, job) == NULL)
             continue;
         g_autofree char *name = task_name(job);
         if (g_str_equal(name, status->name))
@@ -250,7 +250,7 @@ static void send_assignment(gpointer key, gpointer value G_GNUC_UNUSED, gpointer
         Rw__Task task = RW__TASK__INIT;
         task.name = name;
         task.job = job->record->id;
-        task.share = (Rw__Share *)rw_job_share_on(job, node->name);
+        task.share = (Rw__Share *)rw_node_share_of(node, job);
         task.ranks = job->record->ranks;
         task.time_limit = job->record->time_limit;
         task.stop = job->record->cancelling;

@@ -165,35 +165,15 @@ void rw_view_free(RwView *view)
     g_free(view);
 }
 
-static int by_position(gconstpointer a, gconstpointer b)
-{
-    uint32_t first = (*(RwJob *const *)a)->waiting.position;
-    uint32_t second = (*(RwJob *const *)b)->waiting.position;
-    return (first > second) - (first < second);
-}
-
-/* Jobs without a position, such as held ones, go last. Fills in what `queue` says of them all. */
+/* Fills in what `queue` says of those that are left out. */
 static GPtrArray *list_waiting(const RwCore *core, Rw__Changes__Queue *queue, double now)
 {
-    g_autoptr(GPtrArray) jobs = rw_core_list(core);
-    GPtrArray *waiting = g_ptr_array_new(), *others = g_ptr_array_new();
-    double first_submit_time = now;
-    rw_core_forecast(core, now);
-    RW_EACH (RwJob, job, jobs) {
-        if (!rw_job_is_in_line(job) && job->record->state != RW__JOB__STATE__QUEUED)
-            continue;
-        if (waiting->len + others->len == 0)
-            first_submit_time = job->record->submit_time;
-        g_ptr_array_add(rw_core_has_foreseen(core, job) ? waiting : others, job);
+    size_t length = rw_core_count(core) - rw_core_cluster(core)->holders->len;
+    if (length > LISTED) {
+        queue->length = (uint32_t)length;
+        queue->first_submit_time = rw_core_oldest_waiting(core)->record->submit_time;
     }
-    g_ptr_array_sort(waiting, by_position);
-    g_ptr_array_extend_and_steal(waiting, others);
-    if (waiting->len > LISTED) {
-        queue->length = waiting->len;
-        queue->first_submit_time = first_submit_time;
-        g_ptr_array_set_size(waiting, LISTED);
-    }
-    return waiting;
+    return rw_core_list_waiting(core, LISTED, now);
 }
 
 static void note_outlook(RwView *view, const RwJob *job, double now)

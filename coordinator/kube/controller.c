@@ -201,10 +201,13 @@ static void on_failed(const GError *error G_GNUC_UNUSED, void *data)
 {
     Controller *controller = data;
     g_autoptr(GPtrArray) jobs = rw_core_list(controller->desk.core);
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    RW_EACH (RwJob, job, jobs)
+        g_hash_table_add(kept, job);
     g_autoptr(GList) works = g_hash_table_get_values(controller->works);
     for (const GList *item = works; item != NULL; item = item->next) {
         RwWork *work = item->data;
-        if (work->job != NULL && !g_ptr_array_find(jobs, work->job, NULL)) {
+        if (work->job != NULL && !g_hash_table_contains(kept, work->job)) {
             work->job = NULL;
             rw_work_stumble(work, "FailedCreate", "the coordinator cannot store jobs");
         }

@@ -104,6 +104,24 @@ static void test_the_launcher_sits_where_it_costs_no_rank(void)
     g_assert_cmpuint(rw_job_share_on(job, "n2")->ranks, ==, 3);
 }
 
+static void test_a_plan_allows_for_other_pods(void)
+{
+    g_autoptr(RwCore) core = test_core_new(FOUR_SMT_CORES, 2);
+    test_offer(core, "{}");
+    rw_node_offer(rw_cluster_find(rw_core_cluster(core), "n2"), "cpu", 3900);
+    rw_auto Rw__Request *request = RW_NEW(request);
+    request->min_ranks = 1;
+    request->max_ranks = 8;
+    rw_auto Rw__Plan *plan = rw_core_plan(core, "a", request, 1, NULL);
+    g_assert_cmpuint(plan->ranks, ==, 5);
+
+    g_autoptr(GError) error = NULL;
+    request->min_ranks = 6;
+    g_assert_null(rw_core_plan(core, "a", request, 1, &error));
+    g_assert_cmpstr(error->message, ==,
+                    "the job can never fit: it needs 6 cores, and the cluster has 5");
+}
+
 static void test_a_batch_is_sized_for_the_nodes_that_it_can_use(void)
 {
     g_autoptr(RwCore) core = test_core_new(FOUR_CORES, 4);
@@ -346,5 +364,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pods/stuck", test_jobs_that_cannot_start_block_nobody);
     g_test_add_func("/pods/node-leaves", test_a_node_can_leave);
     g_test_add_func("/pods/random", test_random_jobs_all_run_within_what_is_offered);
+    g_test_add_func("/pods/plan", test_a_plan_allows_for_other_pods);
     return g_test_run();
 }

@@ -69,8 +69,8 @@ static Task *task_of(const Plant *plant, const RwJob *job)
 static double watts_of(const Plant *plant, const RwJob *job, const RwNode *node)
 {
     const Task *task = task_of(plant, job);
-    return rw_job_share_on(job, node->name)->cores * WATTS_PER_CORE * (1 - IDLE_PART) *
-           task->kind.draw * task->phase * plant->hosts[node->index].chip;
+    return rw_node_share_of(node, job)->cores * WATTS_PER_CORE * (1 - IDLE_PART) * task->kind.draw *
+           task->phase * plant->hosts[node->index].chip;
 }
 
 /* The part that its jobs get of what they would draw. */
@@ -89,7 +89,7 @@ static void add_job(const Plant *plant, Rw__Sample *sample, const RwNode *node, 
     energy->has_sensitivity_case = RW__ENERGY__HAS_SENSITIVITY_SENSITIVITY;
     energy->sensitivity = (float)task_of(plant, job)->kind.sensitivity;
     RW_APPEND(sample->power, jobs, energy);
-    for (uint32_t i = 0; i < rw_job_share_on(job, node->name)->cores; i++)
+    for (uint32_t i = 0; i < rw_node_share_of(node, job)->cores; i++)
         sample->cores[(*core)++]->own = 1;
 }
 

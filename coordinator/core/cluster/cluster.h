@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *nodes; /* of RwNode, by index */
     GHashTable *by_name;
     GPtrArray *holders;  /* of RwJob, borrowed; by expected end */
+    GHashTable *awaited; /* by the name of a node that has not joined: its holders, in an array */
     GHashTable *drained; /* a set of names, perhaps of nodes that have not joined yet */
     RwNetwork *network;
     RwWelcomes *welcomes;

@@ -7,12 +7,13 @@ RwRoom rw_fit_demand(const Rw__Request *request, uint32_t ranks);
 /* All that a job takes from a node where it has `ranks` ranks, which may be none. */
 RwRoom rw_fit_takes(const Rw__Request *request, const RwNode *node, uint32_t ranks);
 
-/* How many ranks go into `room`, an amount of `node`. */
+/* How many ranks go into `room`, an amount of `node`. A plan has no pods, but its job would. */
 static inline uint32_t rw_fit_ranks(const Rw__Request *request, const RwNode *node, RwRoom room)
 {
     if (G_UNLIKELY(request->pods != NULL))
         return rw_pods_fit(request, node, room);
-    int64_t ranks = room.cores / request->cores_per_rank;
+    int64_t cores = node->offers[0].name != NULL ? rw_pods_cores_in(node, &room) : room.cores;
+    int64_t ranks = cores / request->cores_per_rank;
     room.memory -= (int64_t)request->memory;
     if (request->memory > 0 && room.memory < 0)
         return 0;

@@ -13,6 +13,7 @@ RwNode *rw_node_new(const char *name)
     RwNode *node = g_new0(RwNode, 1);
     node->name = g_strdup(name);
     node->jobs = g_ptr_array_new();
+    node->shares = g_ptr_array_new();
     node->usable = rw_cpuset_new();
     node->idle = rw_cpuset_new();
     return node;
@@ -34,6 +35,7 @@ void rw_node_free(RwNode *node)
     hwloc_bitmap_free(node->usable);
     hwloc_bitmap_free(node->idle);
     g_ptr_array_unref(node->jobs);
+    g_ptr_array_unref(node->shares);
     g_free(node->name);
     g_free(node);
 }
@@ -54,6 +56,7 @@ void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved)
     node->promised = g_new0(int64_t, machine->n_domains);
     node->loads = g_new0(RwLoad, machine->n_cores);
     g_ptr_array_set_size(node->jobs, 0);
+    g_ptr_array_set_size(node->shares, 0);
 
     if (machine->pooled > 0) {
         node->free = node->capacity = (RwRoom){machine->pooled, (int64_t)machine->memory};
@@ -101,13 +104,23 @@ void rw_node_claim(RwNode *node, RwJob *job, const Rw__Share *share)
         if (rw_node_find_offer(node, resource->name) < 0)
             rw_node_offer(node, resource->name, 0);
     g_ptr_array_add(node->jobs, job);
+    g_ptr_array_add(node->shares, (gpointer)share);
     account(node, share, true);
 }
 
-void rw_node_release(RwNode *node, RwJob *job, const Rw__Share *share)
+void rw_node_release(RwNode *node, RwJob *job)
 {
-    if (g_ptr_array_remove(node->jobs, job))
-        account(node, share, false);
+    guint index;
+    if (!g_ptr_array_find(node->jobs, job, &index))
+        return;
+    g_ptr_array_remove_index(node->jobs, index);
+    account(node, g_ptr_array_remove_index(node->shares, index), false);
+}
+
+const Rw__Share *rw_node_share_of(const RwNode *node, const RwJob *job)
+{
+    guint index;
+    return g_ptr_array_find(node->jobs, job, &index) ? node->shares->pdata[index] : NULL;
 }
 
 bool rw_node_offer(RwNode *node, const char *name, int64_t amount)

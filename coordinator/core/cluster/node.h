@@ -49,6 +49,7 @@ typedef struct {
     RwRoom free;
     int64_t *promised; /* memory, by domain */
     GPtrArray *jobs;   /* of RwJob, borrowed */
+    GPtrArray *shares; /* of Rw__Share, borrowed: theirs, in the same order */
 
     Rw__Survey *survey;           /* NULL for a node of a cluster file */
     RwOffer offers[RW_MAX_NAMED]; /* unused ones come last, and have no name */
@@ -69,7 +70,9 @@ void rw_node_free(RwNode *node);
 void rw_node_reset(RwNode *node, RwMachine *machine, const RwCpuSet *reserved);
 
 void rw_node_claim(RwNode *node, RwJob *job, const Rw__Share *share);
-void rw_node_release(RwNode *node, RwJob *job, const Rw__Share *share);
+void rw_node_release(RwNode *node, RwJob *job);
+/* What the job has claimed here, or NULL. */
+const Rw__Share *rw_node_share_of(const RwNode *node, const RwJob *job);
 
 /* Fails if the node has too many kinds of resource already. */
 bool rw_node_offer(RwNode *node, const char *name, int64_t amount);

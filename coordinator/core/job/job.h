@@ -21,8 +21,7 @@ typedef struct {
     uint32_t position; /* from 1; 0 if no forecast has seen the job */
     uint32_t ranks;    /* the size that it is likely to get; 0 if none fits */
     double start_time;
-    uint64_t behind;   /* the serial of the job that has the reservation, if another; or 0 */
-    uint64_t forecast; /* the number of the one that made this */
+    uint64_t behind; /* the serial of the job that has the reservation, if another; or 0 */
 } RwWaiting;
 
 typedef struct RwBatch RwBatch;

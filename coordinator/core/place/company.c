@@ -38,7 +38,7 @@ static double measured_gbs(const RwNode *node, const RwJob *job, const Rw__Share
         if (rw_share_cores_in(share, domain) == 0)
             continue;
         RW_EACH (RwJob, other, node->jobs)
-            if (other != job && rw_share_cores_in(rw_job_share_on(other, node->name), domain) > 0)
+            if (other != job && rw_share_cores_in(rw_node_share_of(node, other), domain) > 0)
                 return -1;
         gbs += rw_gauge_bandwidth_used(node, domain).own;
     }
@@ -50,7 +50,7 @@ void rw_company_observe(const RwNode *node)
     if (node->sample->readings == NULL)
         return;
     RW_EACH (RwJob, job, node->jobs) {
-        const Rw__Share *share = rw_job_share_on(job, node->name);
+        const Rw__Share *share = rw_node_share_of(node, job);
         double gbs = is_tracked(job) && share->cores > 0 ? measured_gbs(node, job, share) : -1;
         if (gbs >= 0) {
             Rw__Encounter *company = company_of(job);
@@ -111,7 +111,7 @@ static void part_on_node(RwJob *job, const RwNode *node, const Rw__Share *share,
         if (other == job || !is_tracked(other))
             continue;
         double together = MIN(seconds, now - other->record->start_time);
-        double weight = together * overlap(node, share, rw_job_share_on(other, node->name));
+        double weight = together * overlap(node, share, rw_node_share_of(node, other));
         if (weight > 0) {
             add_neighbour(job, rw_job_request(other), weight);
             add_neighbour(other, rw_job_request(job), weight);

@@ -80,7 +80,7 @@ static void read_banks(RwSite *site, const RwModel *model, bool as_if_idle)
     if (as_if_idle)
         return;
     RW_EACH (RwJob, job, node->jobs)
-        add_tenant(site, rw_job_share_on(job, node->name),
+        add_tenant(site, rw_node_share_of(node, job),
                    rw_habits_appetite(model, rw_job_request(job)).traits);
     /* Counters see what a job gets, and the model what it wants. The larger is nearer the truth. */
     for (uint32_t i = 0; i < node->machine->n_domains; i++)

@@ -16,12 +16,12 @@ int64_t rw_pods_left(const RwNode *node, const RwRoom *room, const char *name)
     return offer >= 0 ? node->offers[offer].amount + room->named[offer] : 0;
 }
 
-int64_t rw_pods_free_cores(const RwNode *node)
+int64_t rw_pods_cores_in(const RwNode *node, const RwRoom *room)
 {
-    if (node->free.cores == 0 || rw_node_find_offer(node, "cpu") < 0)
-        return node->free.cores;
-    int64_t threads = rw_pods_left(node, &node->free, "cpu") / 1000;
-    return MIN(node->free.cores, threads / MAX(node->threads_per_core, 1));
+    if (room->cores <= 0 || rw_node_find_offer(node, "cpu") < 0)
+        return room->cores;
+    int64_t threads = rw_pods_left(node, room, "cpu") / 1000;
+    return MIN(room->cores, threads / MAX(node->threads_per_core, 1));
 }
 
 static double per_rank(const Rw__Resource *resource, const Rw__Request *request, const RwNode *node)

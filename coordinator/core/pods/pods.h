@@ -23,8 +23,8 @@ bool rw_pods_are_stuck(const RwJob *job, const RwCluster *cluster);
 /* How many pods of a kind may come to a node, by its labels, taints and neighbours alone. */
 uint32_t rw_pods_welcome(const Rw__Pods__Kind *kind, const RwNode *node);
 
-/* At most how many of a node's free cores any pod could hold, going by the CPU that is left. */
-int64_t rw_pods_free_cores(const RwNode *node);
+/* At most how many of a room's cores any pod could hold, going by the CPU that is left. */
+int64_t rw_pods_cores_in(const RwNode *node, const RwRoom *room);
 
 /* What one pod of `ranks` ranks requests of a resource. */
 int64_t rw_pods_request(const Rw__Resource *resource, const Rw__Request *request,

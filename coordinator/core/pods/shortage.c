@@ -2,47 +2,56 @@
 
 #include "coordinator/core/pods/pods.h"
 
+/* Why some nodes take no more: a state, or the resource that they are short of. */
+typedef struct {
+    const char *text;
+    bool is_resource;
+    guint nodes;
+} Limit;
+
 /* What stops a node from taking one more worker, or one more rank of a worker that we size. */
-static const char *find_limit(const Rw__Request *request, const RwNode *node)
+static Limit find_limit(const Rw__Request *request, const RwNode *node)
 {
     const Rw__Pods *pods = request->pods;
     uint32_t each = pods->ranks_per_worker ?: 1, ranks = rw_pods_fit(request, node, node->free);
     uint32_t welcome = rw_pods_welcome(pods->worker, node);
     if (!rw_node_is_open(node))
-        return node->online ? "drained" : "without an agent";
+        return (Limit){node->online ? "drained" : "without an agent"};
     if (welcome == 0 || (pods->ranks_per_worker > 0 && ranks / each >= welcome) ||
         (pods->launcher_apart && node->seated == request))
-        return "ruled out by selectors, affinity, taints or a cordon";
+        return (Limit){"ruled out by selectors, affinity, taints or a cordon"};
 
     RwRoom left = node->free;
     rw_room_add(&left, rw_pods_take(request, node, ranks + each), -1);
     RW_EACH_FIELD (Rw__Resource, resource, pods->worker, resources) {
         int offer = rw_node_find_offer(node, resource->name);
         if (rw_pods_request(resource, request, node, each) > 0 &&
-            (offer < 0 || rw_pods_left(node, &left, resource->name) < 0)) {
-            g_autofree char *limit = g_strconcat("short of ", resource->name, NULL);
-            return g_intern_string(limit);
-        }
+            (offer < 0 || node->offers[offer].amount + left.named[offer] < 0))
+            return (Limit){resource->name, true};
     }
-    return left.memory < 0 ? "short of memory" : "short of whole cores";
+    return (Limit){left.memory < 0 ? "memory" : "whole cores", true};
+}
+
+static void count_limit(GArray *limits, Limit limit)
+{
+    guint i = 0;
+    while (i < limits->len && strcmp(g_array_index(limits, Limit, i).text, limit.text) != 0)
+        i++;
+    if (i == limits->len)
+        g_array_append_val(limits, limit);
+    g_array_index(limits, Limit, i).nodes++;
 }
 
 static void add_limits(GString *text, const Rw__Request *request, const RwCluster *cluster)
 {
-    g_autoptr(GPtrArray) limits = g_ptr_array_new();
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    RW_EACH (RwNode, node, cluster->nodes) {
-        char *limit = (char *)find_limit(request, node);
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, limit)) + 1;
-        if (g_hash_table_insert(counts, limit, GUINT_TO_POINTER(count)))
-            g_ptr_array_add(limits, limit);
-    }
-    const char *separator = ": ";
-    RW_EACH (char, limit, limits) {
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, limit));
-        g_string_append_printf(text, "%s%u node%s %s", separator, count,
-                               count == 1 ? " is" : "s are", limit);
-        separator = ", ";
+    g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
+    RW_EACH (RwNode, node, cluster->nodes)
+        count_limit(limits, find_limit(request, node));
+    for (guint i = 0; i < limits->len; i++) {
+        const Limit *limit = &g_array_index(limits, Limit, i);
+        g_string_append_printf(text, "%s%u node%s %s%s", i == 0 ? ": " : ", ", limit->nodes,
+                               limit->nodes == 1 ? " is" : "s are",
+                               limit->is_resource ? "short of " : "", limit->text);
     }
 }
 

@@ -112,7 +112,7 @@ static void add_shortage(GString *text, const RwJob *job, const RwCluster *clust
         offline += !node->online;
         drained += node->online && node->drained;
         if (rw_node_is_open(node)) {
-            free.cores += node->free.cores;
+            free.cores += MAX(rw_pods_cores_in(node, &node->free), 0);
             free.memory = MAX(free.memory, node->free.memory);
             fit += rw_fit_ranks(rw_job_request(job), node, node->free);
         }

@@ -15,7 +15,7 @@ typedef struct {
     RwSupply shared;
     GHashTable *limited; /* RwOwner -> RwSupply, for owners with a limit on cores */
     RwTurns *turns;
-    uint64_t number;
+    GPtrArray *order; /* NULL with `only` */
     uint32_t length, position;
     uint64_t first_serial;
     double last_start;
@@ -83,8 +83,7 @@ static uint32_t likely_size(const Forecast *forecast, const RwJob *job, const Rw
 
 static void play_job(Forecast *forecast, RwJob *job, uint32_t ranks, RwSupply *supply)
 {
-    RwWaiting waiting = {++forecast->position, ranks, .behind = forecast->first_serial,
-                         forecast->number};
+    RwWaiting waiting = {++forecast->position, ranks, .behind = forecast->first_serial};
     if (ranks > 0 && isfinite(job->power.ready_time)) {
         int64_t cores = rw_job_cores(job, ranks);
         double seconds = rw_job_seconds(job, ranks);
@@ -98,6 +97,8 @@ static void play_job(Forecast *forecast, RwJob *job, uint32_t ranks, RwSupply *s
     }
     if (forecast->only == NULL || forecast->only == job)
         job->waiting = waiting;
+    if (forecast->order != NULL)
+        g_ptr_array_add(forecast->order, job);
 }
 
 static void play_turn(Forecast *forecast, RwTurn *turn)
@@ -112,12 +113,12 @@ static void play_turn(Forecast *forecast, RwTurn *turn)
                  packed ? ranks[i] : likely_size(forecast, turn->jobs[i], supply), supply);
 }
 
-static double play(const RwPass *pass, RwJob *only, uint64_t number)
+static double play(const RwPass *pass, RwJob *only, GPtrArray *order)
 {
     g_autoptr(RwTurns) turns = rw_turns_new(pass->queue, pass->now);
     g_autoptr(GHashTable) limited = g_hash_table_new_full(NULL, NULL, NULL, supply_free);
-    Forecast forecast = {pass,    only,  0,      rw_supply_of_cluster(pass->cluster, pass->now),
-                         limited, turns, number, rw_queue_length(pass->queue)};
+    Forecast forecast = {pass,    only,  0,     rw_supply_of_cluster(pass->cluster, pass->now),
+                         limited, turns, order, rw_queue_length(pass->queue)};
     forecast.cores = rw_supply_cores(&forecast.shared);
     RwTurn turn;
     while (forecast.position < RW_FORECAST_JOBS && (only == NULL || only->waiting.position == 0) &&
@@ -127,15 +128,16 @@ static double play(const RwPass *pass, RwJob *only, uint64_t number)
     return forecast.last_start;
 }
 
-double rw_forecast_head(const RwPass *pass, uint64_t number)
+double rw_forecast_head(const RwPass *pass, GPtrArray *order)
 {
-    return play(pass, NULL, number);
+    g_ptr_array_set_size(order, 0);
+    return play(pass, NULL, order);
 }
 
 void rw_forecast_one(const RwPass *pass, RwJob *job)
 {
     job->waiting = (RwWaiting){0};
-    play(pass, job, 0);
+    play(pass, job, NULL);
     if (job->waiting.position == 0)
         rw_forecast_roughly(pass->queue, job, rw_cluster_cores(pass->cluster), pass->now);
 }

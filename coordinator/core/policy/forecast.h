@@ -7,8 +7,9 @@ enum {
     RW_FORECAST_JOBS = 10000
 };
 
-/* Sets `waiting` in the first so many jobs of the queue, and returns when the last will start. */
-double rw_forecast_head(const RwPass *pass, uint64_t number);
+/* Sets `waiting` in the first so many jobs of the queue, puts them in `order`, and returns when the
+ * last will start. */
+double rw_forecast_head(const RwPass *pass, GPtrArray *order);
 /* The same for one job alone, wherever it stands. */
 void rw_forecast_one(const RwPass *pass, RwJob *job);
 /* A rough and quick `waiting`, from the work that is ahead of the job. */

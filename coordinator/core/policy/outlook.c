@@ -4,37 +4,81 @@
 
 #include "coordinator/core/cluster/fit.h"
 
-/* A node that had free cores when the outlook was made. It cannot gain any during a pass. */
 typedef struct {
     const RwNode *node;
-    uint32_t cores, cores_for_pods;
+    int64_t cores;
 } Vacancy;
+
+/* The nodes that had cores to give when the list was made. They may have lost some since. */
+typedef struct {
+    Vacancy *at;
+    guint count;
+} Vacancies;
 
 struct RwOutlook {
     const RwCluster *cluster;
     double now;
-    Vacancy *vacancies;
-    guint n_vacancies;
+    Vacancies free;
 
     const RwJob *reserved_for;
     double reserved_from; /* in seconds from now */
     RwRoom *spare;        /* by node: what the reservation leaves over */
+    Vacancies left_over;  /* of that */
 };
+
+/* Without `rooms`, of what is free now. */
+static void list_vacancies(Vacancies *list, const RwCluster *cluster, const RwRoom *rooms)
+{
+    *list = (Vacancies){g_renew(Vacancy, list->at, cluster->nodes->len)};
+    RW_EACH (RwNode, node, cluster->nodes) {
+        const RwRoom *room = rooms != NULL ? &rooms[node->index] : &node->free;
+        int64_t cores = rw_node_is_open(node) ? rw_pods_cores_in(node, room) : 0;
+        if (cores > 0)
+            list->at[list->count++] = (Vacancy){node, cores};
+    }
+}
+
+/* The nodes on which a job may find room. Only workers that share cores need a look at all. */
+typedef struct {
+    const GPtrArray *nodes;
+    const Vacancy *vacancies; /* NULL for all nodes */
+    guint next, count;
+    uint32_t unit;
+} Search;
+
+static Search search(const RwOutlook *outlook, const Vacancies *list, const Rw__Request *request)
+{
+    const GPtrArray *nodes = outlook->cluster->nodes;
+    uint32_t unit = rw_fit_unit(request);
+    if (request->pods != NULL && unit == 0)
+        return (Search){nodes, .count = nodes->len};
+    return (Search){nodes, list->at, 0, list->count, unit};
+}
+
+static inline const RwNode *search_next(Search *search)
+{
+    if (search->vacancies == NULL)
+        return search->next < search->count ? search->nodes->pdata[search->next++] : NULL;
+    while (search->next < search->count) {
+        const Vacancy *vacancy = &search->vacancies[search->next++];
+        if (search->unit <= vacancy->cores)
+            return vacancy->node;
+    }
+    return NULL;
+}
 
 RwOutlook *rw_outlook_new(const RwCluster *cluster, double now)
 {
     RwOutlook *outlook = g_new(RwOutlook, 1);
-    *outlook = (RwOutlook){cluster, now, g_new(Vacancy, cluster->nodes->len)};
-    RW_EACH (RwNode, node, cluster->nodes)
-        if (rw_node_is_open(node) && node->free.cores > 0)
-            outlook->vacancies[outlook->n_vacancies++] = (Vacancy){
-                node, (uint32_t)node->free.cores, (uint32_t)MAX(rw_pods_free_cores(node), 0)};
+    *outlook = (RwOutlook){cluster, now};
+    list_vacancies(&outlook->free, cluster, NULL);
     return outlook;
 }
 
 void rw_outlook_free(RwOutlook *outlook)
 {
-    g_free(outlook->vacancies);
+    g_free(outlook->free.at);
+    g_free(outlook->left_over.at);
     g_free(outlook->spare);
     g_free(outlook);
 }
@@ -76,8 +120,10 @@ void rw_outlook_add(RwOutlook *outlook, const RwJob *job)
 
 void rw_outlook_remove(RwOutlook *outlook, const RwJob *job)
 {
-    if (rw_outlook_outlasts(outlook, job))
-        add_shares(outlook, job, outlook->spare, 1, NULL);
+    if (!rw_outlook_outlasts(outlook, job))
+        return;
+    add_shares(outlook, job, outlook->spare, 1, NULL);
+    list_vacancies(&outlook->left_over, outlook->cluster, outlook->spare);
 }
 
 static RwRoom free_now(const RwNode *node)
@@ -87,7 +133,7 @@ static RwRoom free_now(const RwNode *node)
 
 static RwRoom *copy_free_rooms(const RwCluster *cluster)
 {
-    RwRoom *rooms = g_new0(RwRoom, cluster->nodes->len);
+    RwRoom *rooms = g_new(RwRoom, cluster->nodes->len);
     RW_EACH (RwNode, node, cluster->nodes)
         rooms[node->index] = free_now(node);
     return rooms;
@@ -106,19 +152,14 @@ static uint32_t room_on(const RwOutlook *outlook, const Rw__Request *request, co
     return spare > 0 ? MIN(spare, rw_fit_ranks(request, node, free_now(node))) : 0;
 }
 
-/* Stops counting at `enough`. Only workers that share cores need a look at every node. */
+/* Stops counting at `enough`. */
 static uint32_t count_room(const RwOutlook *outlook, const Rw__Request *request, double seconds,
                            uint32_t enough, uint32_t *rooms)
 {
     bool spare_only = meets_reservation(outlook, seconds);
-    uint32_t unit = rw_fit_unit(request), total = 0;
-    bool shares = request->pods != NULL && unit == 0;
-    guint count = shares ? outlook->cluster->nodes->len : outlook->n_vacancies;
-    for (guint i = 0; i < count && total < enough; i++) {
-        const Vacancy *vacancy = &outlook->vacancies[i];
-        if (!shares && unit > (request->pods != NULL ? vacancy->cores_for_pods : vacancy->cores))
-            continue;
-        const RwNode *node = shares ? outlook->cluster->nodes->pdata[i] : vacancy->node;
+    Search among = search(outlook, &outlook->free, request);
+    uint32_t total = 0;
+    for (const RwNode *node; total < enough && (node = search_next(&among)) != NULL;) {
         uint32_t ranks = room_on(outlook, request, node, spare_only);
         if (rooms != NULL)
             rooms[node->index] = ranks;
@@ -182,10 +223,10 @@ static void set_waits_for_holders(const RwOutlook *outlook, const Rw__Request *r
 
 static uint32_t spare_ranks(const RwOutlook *outlook, const Rw__Request *request, uint32_t enough)
 {
-    const GPtrArray *nodes = outlook->cluster->nodes;
+    Search among = search(outlook, &outlook->left_over, request);
     uint32_t total = 0;
-    for (guint i = 0; i < nodes->len && total < enough; i++)
-        total += rw_fit_ranks(request, nodes->pdata[i], outlook->spare[i]);
+    for (const RwNode *node; total < enough && (node = search_next(&among)) != NULL;)
+        total += rw_fit_ranks(request, node, outlook->spare[node->index]);
     return total;
 }
 
@@ -227,6 +268,7 @@ void rw_outlook_reserve(RwOutlook *outlook, const RwJob *job, const Rw__Decision
             rw_room_add(&spare[node->index], rw_fit_takes(request, node, taken[node->index]), -1);
 
     outlook->spare = spare;
+    list_vacancies(&outlook->left_over, outlook->cluster, spare);
     outlook->reserved_for = job;
     outlook->reserved_from = MAX(option->wait_seconds, RW_MOMENT);
 }

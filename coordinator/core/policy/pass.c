@@ -386,7 +386,7 @@ bool rw_pass_preview(const RwPass *pass, RwJob *job, RwSizing *sizing, Rw__Alloc
         reserve_for_the_first(&walk, waiting->behind);
     if (!rw_pods_seat_launcher(job, pass->cluster) ||
         !weigh(&walk, job, allowance, planned, sizing)) {
-        *waiting = (RwWaiting){waiting->position, .forecast = waiting->forecast};
+        *waiting = (RwWaiting){waiting->position};
         return false;
     }
 

@@ -44,7 +44,7 @@ struct RwPolicy {
     Census census;
 
     struct {
-        uint64_t number;
+        GPtrArray *order; /* of RwJob, by position; NULL where one has left */
         uint64_t changes; /* since it was made */
         double time, last_start;
     } forecast;
@@ -53,15 +53,20 @@ struct RwPolicy {
 RwPolicy *rw_policy_new(RwCluster *cluster, const RwModel *model)
 {
     RwPolicy *policy = g_new(RwPolicy, 1);
-    *policy = (RwPolicy){cluster,           model,
-                         rw_owners_new(),   rw_queue_new(),
-                         g_ptr_array_new(), .census.memory_per_core = INFINITY};
+    *policy = (RwPolicy){cluster,
+                         model,
+                         rw_owners_new(),
+                         rw_queue_new(),
+                         g_ptr_array_new(),
+                         .census.memory_per_core = INFINITY,
+                         .forecast.order = g_ptr_array_new()};
     return policy;
 }
 
 void rw_policy_free(RwPolicy *policy)
 {
     g_ptr_array_unref(policy->resizable);
+    g_ptr_array_unref(policy->forecast.order);
     rw_queue_free(policy->queue);
     rw_owners_free(policy->owners);
     g_free(policy);
@@ -192,6 +197,8 @@ void rw_policy_enter(RwPolicy *policy, RwJob *job, double now)
 
 void rw_policy_leave(RwPolicy *policy, RwJob *job, double now)
 {
+    if (rw_policy_has_foreseen(policy, job))
+        policy->forecast.order->pdata[job->waiting.position - 1] = NULL;
     if (job->record->state != RW__JOB__STATE__QUEUED)
         leave_cluster(policy, job, now);
     else
@@ -272,14 +279,26 @@ void rw_policy_forecast(RwPolicy *policy, double now)
         now - policy->forecast.time <= (double)length / JOBS_PER_SECOND)
         return;
     RwPass pass = catch_up(policy, now);
-    policy->forecast.last_start = rw_forecast_head(&pass, ++policy->forecast.number);
+    policy->forecast.last_start = rw_forecast_head(&pass, policy->forecast.order);
     policy->forecast.time = now;
     policy->forecast.changes = 0;
 }
 
 bool rw_policy_has_foreseen(const RwPolicy *policy, const RwJob *job)
 {
-    return job->waiting.position > 0 && job->waiting.forecast == policy->forecast.number;
+    const GPtrArray *order = policy->forecast.order;
+    uint32_t position = job->waiting.position;
+    return position > 0 && position <= order->len && order->pdata[position - 1] == job;
+}
+
+GPtrArray *rw_policy_list_foreseen(const RwPolicy *policy)
+{
+    const GPtrArray *order = policy->forecast.order;
+    GPtrArray *jobs = g_ptr_array_sized_new(order->len);
+    for (guint i = 0; i < order->len; i++)
+        if (order->pdata[i] != NULL)
+            g_ptr_array_add(jobs, order->pdata[i]);
+    return jobs;
 }
 
 void rw_policy_locate(RwPolicy *policy, RwJob *job, double now)

@@ -31,6 +31,8 @@ double rw_policy_next_chance(const RwPolicy *policy, double now);
  * few changes. */
 void rw_policy_forecast(RwPolicy *policy, double now);
 bool rw_policy_has_foreseen(const RwPolicy *policy, const RwJob *job);
+/* Those jobs, by position. */
+GPtrArray *rw_policy_list_foreseen(const RwPolicy *policy);
 /* Sets `waiting` in one job in line, wherever it stands. */
 void rw_policy_locate(RwPolicy *policy, RwJob *job, double now);
 /* Whether a pass has lately found that no nodes suit it. */

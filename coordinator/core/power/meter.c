@@ -110,7 +110,7 @@ void rw_meter_observe(RwNode *node, double seconds)
         bool whole = job->power.by_node != NULL &&
                      g_hash_table_contains(job->power.by_node, node->name) && seconds > 0;
         keep(job, node->name, energy);
-        int64_t cores = rw_job_cores(job, rw_job_share_on(job, node->name)->ranks);
+        int64_t cores = rw_job_cores(job, rw_node_share_of(node, job)->ranks);
         if (whole && per_watt > 0 && cores > 0 && !is_slowed(power, energy))
             note_draw(&job->power, energy->watts * per_watt / (double)cores,
                       MIN(seconds, LONGEST_SAMPLE_SECONDS));
