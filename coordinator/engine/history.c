@@ -10,6 +10,9 @@ enum {
     FINE_POINTS = 360,
     COARSE_POINTS = 288,
     FINE_PER_COARSE = 60,
+    /* Two rings, one after the other. A coarse point is added whenever enough fine ones have come.
+     */
+    SLOTS = FINE_POINTS + COARSE_POINTS,
 };
 
 typedef enum {
@@ -26,25 +29,57 @@ typedef enum {
 } Measure;
 
 typedef struct {
-    double time;
     float values[N_MEASURES]; /* NAN where not measured */
 } Point;
 
-/* Two rings. A coarse point is added whenever enough fine ones have come. */
+/* Many measures never change, such as the watts of a node that has no meter. */
 typedef struct {
-    Point fine[FINE_POINTS];
-    Point coarse[COARSE_POINTS];
-    size_t count; /* of fine points, ever */
+    float steady;
+    float *slots; /* NULL for as long as every value was `steady` */
+} Track;
+
+typedef struct {
+    size_t first_step;
+    Track tracks[N_MEASURES];
 } Series;
 
 struct RwHistory {
     GHashTable *series; /* by node name */
+    double times[SLOTS];
+    size_t steps;
 };
+
+static size_t fine_slot(size_t step)
+{
+    return step % FINE_POINTS;
+}
+
+static size_t coarse_slot(size_t step)
+{
+    return FINE_POINTS + step / FINE_PER_COARSE % COARSE_POINTS;
+}
+
+static bool ends_coarse_point(size_t step)
+{
+    return (step + 1) % FINE_PER_COARSE == 0;
+}
+
+static float value_at(const Track *track, size_t slot)
+{
+    return track->slots != NULL ? track->slots[slot] : track->steady;
+}
+
+static void series_free(gpointer data)
+{
+    g_autofree Series *series = data;
+    for (Measure measure = 0; measure < N_MEASURES; measure++)
+        g_free(series->tracks[measure].slots);
+}
 
 RwHistory *rw_history_new(void)
 {
-    RwHistory *history = g_new(RwHistory, 1);
-    history->series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    RwHistory *history = g_new0(RwHistory, 1);
+    history->series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, series_free);
     return history;
 }
 
@@ -54,9 +89,9 @@ void rw_history_free(RwHistory *history)
     g_free(history);
 }
 
-static Point blank(double time)
+static Point blank(void)
 {
-    Point point = {time};
+    Point point;
     for (Measure measure = 0; measure < N_MEASURES; measure++)
         point.values[measure] = NAN;
     return point;
@@ -84,7 +119,7 @@ static void add_sample(Point *point, const Rw__Sample *sample)
 
 static Point measure_node(const RwNode *node, double now)
 {
-    Point point = blank(now);
+    Point point = blank();
     const Rw__Sample *sample = rw_recent_sample(node, now);
     if (node->online) {
         point.values[CORES] = (float)node->capacity.cores;
@@ -98,34 +133,43 @@ static Point measure_node(const RwNode *node, double now)
     return point;
 }
 
-static Point mean_of(const Point *points, size_t count)
+static float mean_of(const Track *track, size_t first_step, size_t last_step)
 {
-    Point mean = blank(points[count - 1].time);
-    for (Measure measure = 0; measure < N_MEASURES; measure++) {
-        float known = 0;
-        for (size_t i = 0; i < count; i++) {
-            add(&mean, measure, points[i].values[measure]);
-            known += isnan(points[i].values[measure]) ? 0 : 1;
-        }
-        mean.values[measure] /= MAX(known, 1);
+    float sum = 0, known = 0;
+    for (size_t step = first_step; step <= last_step; step++) {
+        float value = value_at(track, fine_slot(step));
+        sum += isnan(value) ? 0 : value;
+        known += isnan(value) ? 0 : 1;
     }
-    return mean;
+    return known > 0 ? sum / known : NAN;
+}
+
+static void note(Track *track, size_t first_step, size_t step, float value)
+{
+    if (step == first_step)
+        track->steady = value;
+    if (track->slots == NULL) {
+        if (value == track->steady || (isnan(value) && isnan(track->steady)))
+            return;
+        track->slots = g_new(float, SLOTS);
+        for (size_t slot = 0; slot < SLOTS; slot++)
+            track->slots[slot] = track->steady;
+    }
+    track->slots[fine_slot(step)] = value;
+    if (ends_coarse_point(step))
+        track->slots[coarse_slot(step)] =
+            mean_of(track, MAX(first_step, step + 1 - FINE_PER_COARSE), step);
 }
 
 static void push(RwHistory *history, const char *name, const Point *point)
 {
-    G_STATIC_ASSERT(FINE_POINTS % FINE_PER_COARSE == 0);
     Series *series = g_hash_table_lookup(history->series, name);
     if (series == NULL) {
-        series = g_new0(Series, 1);
+        series = g_memdup2(&(Series){history->steps}, sizeof *series);
         g_hash_table_insert(history->series, g_strdup(name), series);
     }
-    series->fine[series->count++ % FINE_POINTS] = *point;
-    if (series->count % FINE_PER_COARSE == 0) {
-        size_t first = series->count - FINE_PER_COARSE;
-        series->coarse[first / FINE_PER_COARSE % COARSE_POINTS] =
-            mean_of(&series->fine[first % FINE_POINTS], FINE_PER_COARSE);
-    }
+    for (Measure measure = 0; measure < N_MEASURES; measure++)
+        note(&series->tracks[measure], series->first_step, history->steps, point->values[measure]);
 }
 
 static gboolean is_gone(gpointer name, gpointer series G_GNUC_UNUSED, gpointer cluster)
@@ -136,7 +180,7 @@ static gboolean is_gone(gpointer name, gpointer series G_GNUC_UNUSED, gpointer c
 void rw_history_record(RwHistory *history, const RwCore *core, double now)
 {
     RwCluster *cluster = rw_core_cluster(core);
-    Point total = blank(now);
+    Point total = blank();
     RW_EACH (RwNode, node, cluster->nodes) {
         Point point = measure_node(node, now);
         push(history, node->name, &point);
@@ -147,20 +191,27 @@ void rw_history_record(RwHistory *history, const RwCore *core, double now)
     total.values[WAITING_JOBS] = (float)(rw_core_count(core) - cluster->holders->len);
     push(history, "", &total);
     g_hash_table_foreach_remove(history->series, is_gone, cluster);
+    history->times[fine_slot(history->steps)] = now;
+    if (ends_coarse_point(history->steps))
+        history->times[coarse_slot(history->steps)] = now;
+    history->steps++;
 }
 
-static void append(Rw__History *shown, const Point *point)
+static void append(Rw__History *shown, const RwHistory *history, const Series *series, size_t slot)
 {
-    RW_APPEND(shown, time, point->time);
-    RW_APPEND(shown, cores, point->values[CORES]);
-    RW_APPEND(shown, held_cores, point->values[HELD_CORES]);
-    RW_APPEND(shown, own_load, point->values[OWN_LOAD]);
-    RW_APPEND(shown, others_load, point->values[OTHERS_LOAD]);
-    RW_APPEND(shown, memory, point->values[MEMORY]);
-    RW_APPEND(shown, bandwidth_gbs, point->values[BANDWIDTH]);
-    RW_APPEND(shown, waiting_jobs, point->values[WAITING_JOBS]);
-    RW_APPEND(shown, watts, point->values[WATTS]);
-    RW_APPEND(shown, limit_watts, point->values[LIMIT_WATTS]);
+    float values[N_MEASURES];
+    for (Measure measure = 0; measure < N_MEASURES; measure++)
+        values[measure] = value_at(&series->tracks[measure], slot);
+    RW_APPEND(shown, time, history->times[slot]);
+    RW_APPEND(shown, cores, values[CORES]);
+    RW_APPEND(shown, held_cores, values[HELD_CORES]);
+    RW_APPEND(shown, own_load, values[OWN_LOAD]);
+    RW_APPEND(shown, others_load, values[OTHERS_LOAD]);
+    RW_APPEND(shown, memory, values[MEMORY]);
+    RW_APPEND(shown, bandwidth_gbs, values[BANDWIDTH]);
+    RW_APPEND(shown, waiting_jobs, values[WAITING_JOBS]);
+    RW_APPEND(shown, watts, values[WATTS]);
+    RW_APPEND(shown, limit_watts, values[LIMIT_WATTS]);
 }
 
 Rw__History *rw_history_read(const RwHistory *history, const char *node)
@@ -169,11 +220,12 @@ Rw__History *rw_history_read(const RwHistory *history, const char *node)
     Rw__History *shown = RW_NEW(history);
     if (series == NULL)
         return shown;
-    size_t first_fine = series->count - MIN(series->count, FINE_POINTS);
-    size_t n_coarse = series->count / FINE_PER_COARSE;
-    for (size_t i = n_coarse - MIN(n_coarse, COARSE_POINTS); i < first_fine / FINE_PER_COARSE; i++)
-        append(shown, &series->coarse[i % COARSE_POINTS]);
-    for (size_t i = first_fine; i < series->count; i++)
-        append(shown, &series->fine[i % FINE_POINTS]);
+    size_t kept = MIN(history->steps - series->first_step, (size_t)COARSE_POINTS * FINE_PER_COARSE);
+    size_t first_fine = history->steps - MIN(kept, FINE_POINTS);
+    for (size_t step = history->steps - kept; step < first_fine; step++)
+        if (ends_coarse_point(step))
+            append(shown, history, series, coarse_slot(step));
+    for (size_t step = first_fine; step < history->steps; step++)
+        append(shown, history, series, fine_slot(step));
     return shown;
 }

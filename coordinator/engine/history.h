@@ -1,5 +1,5 @@
-/* What each node and the whole cluster have been doing for the last day, in a fixed amount of
- * memory: 26 kB each. It does not outlive the process. */
+/* What each node and the whole cluster have been doing for the last day, in a bounded amount of
+ * memory: 3 kB for each measure of each that varies. It does not outlive the process. */
 #pragma once
 #include "coordinator/core/core.h"
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "coordinator/core/job/twins.h"
 #include "coordinator/core/power/meter.h"
 
 /* Between one size of a ladder and the next, unless the range is too wide for that. */
@@ -21,6 +22,7 @@ RwJob *rw_job_new(Rw__Job *record)
     RwJob *job = g_new0(RwJob, 1);
     job->serial = g_ascii_strtoull(record->id, NULL, 10);
     job->record = record;
+    record->request->pods = rw_twins_adopt(record->request->pods);
     job->in_rotation.data = job;
     job->waiting_since = record->submit_time;
     rw_sizes_init(&job->sizes, request->min_ranks, request->max_ranks, request->sizes, NULL);
@@ -30,6 +32,7 @@ RwJob *rw_job_new(Rw__Job *record)
 void rw_job_free(RwJob *job)
 {
     rw_sizes_clear(&job->sizes);
+    rw_twins_release(g_steal_pointer(&job->record->request->pods));
     rw_message_free(job->record);
     rw_message_free(job->company);
     rw_meter_reset(job);

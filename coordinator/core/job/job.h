@@ -75,7 +75,7 @@ typedef struct RwJob {
     RwJobPower power;
 } RwJob;
 
-/* Takes the record, whose request must have been admitted. */
+/* Takes the record, whose request must have been admitted. Its pods may not change from now on. */
 RwJob *rw_job_new(Rw__Job *record);
 void rw_job_free(RwJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RwJob, rw_job_free)
