@@ -4,6 +4,7 @@
 
 enum {
     UNFINISHED = (1 << RW__JOB__STATE__SUCCEEDED) - 1,
+    UNSOUND = 1 << RW__JOB__STATE__FAILED | 1 << RW__JOB__STATE__CANCELLED,
     EVERY_STATE = (2 << RW__JOB__STATE__CANCELLED) - 1,
 };
 
@@ -56,6 +57,7 @@ typedef enum {
     BY_UNFINISHED,
     BY_APP,
     BY_OWNER,
+    BY_UNSOUND,
     BY_ID,
 } Index;
 
@@ -66,6 +68,7 @@ typedef enum {
             "SELECT " columns " FROM jobs WHERE app = ?3 AND" FILTERS rest,                        \
             "SELECT " columns                                                                      \
             " FROM jobs WHERE owner = json_extract(?2, '$[0]') AND" FILTERS rest,                  \
+            "SELECT " columns " FROM jobs WHERE succeeded = 0 AND" FILTERS rest,                   \
             "SELECT " columns " FROM jobs WHERE" FILTERS rest                                      \
     }
 
@@ -75,7 +78,22 @@ static Index index_for(const Rw__ListJobsRequest *filters)
         return BY_BATCH;
     if (rw_archive_states(filters) <= UNFINISHED)
         return BY_UNFINISHED;
+    if ((rw_archive_states(filters) & ~UNSOUND) == 0)
+        return BY_UNSOUND;
     return *filters->app != '\0' ? BY_APP : filters->n_owners == 1 ? BY_OWNER : BY_ID;
+}
+
+/* The ID up to which every job had ended by then. It reads all later ends, so the first page alone
+ * asks. */
+static uint64_t last_before(RwStore *store, double since)
+{
+    static const char first[] =
+        "SELECT coalesce(min(id) - 1, (SELECT max(id) FROM jobs)) FROM ("
+        "    SELECT min(id) AS id FROM jobs INDEXED BY ends WHERE ended AND end_time >= ?"
+        "    UNION ALL SELECT min(id) FROM jobs WHERE NOT ended)";
+    RwSql *sql = rw_store_sql(store);
+    g_autoptr(RwQuery) row = rw_sql_query(sql, first, "d", since);
+    return rw_sql_next(sql, row, NULL) ? (uint64_t)sqlite3_column_int64(row, 0) : 0;
 }
 
 static RwQuery *filter(RwStore *store, const char *const by_index[],
@@ -86,6 +104,8 @@ static RwQuery *filter(RwStore *store, const char *const by_index[],
         json_array_append_new(names, json_string(owner));
     g_autofree char *owners = json_dumps(names, JSON_COMPACT);
     int64_t states = rw_archive_states(filters);
+    if (after == 0 && filters->since > 0)
+        after = last_before(store, filters->since);
     const char *text = by_index[index_for(filters)];
     return rw_sql_query(rw_store_sql(store), text, "isssiidi", after, owners, filters->app,
                         filters->batch, (int64_t)filters->all, states, filters->since,

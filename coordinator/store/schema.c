@@ -31,6 +31,8 @@ static const char *const STEPS[] = {
     "CREATE INDEX sound ON jobs (batch) WHERE batch IS NOT NULL AND succeeded IS NOT 0;"
     "CREATE INDEX batches ON jobs (batch) WHERE batch IS NOT NULL;"
     "CREATE INDEX unfinished ON jobs (id, owner, app) WHERE NOT ended;"
+    "CREATE INDEX unsound ON jobs (id, state) WHERE succeeded = 0;"
+    "CREATE INDEX ends ON jobs (end_time) WHERE ended;"
     "CREATE INDEX of_owner ON jobs (owner);"
     "CREATE INDEX of_app ON jobs (app);"
     "CREATE INDEX runs ON jobs (owner, end_time) WHERE start_time > 0;"

@@ -117,6 +117,8 @@ def test_filters_and_pages(api, rankwise):
         ({"states": ["queued"]}, "56"),
         ({"states": ["failed", "running"]}, "234"),
         ({"states": ["failed"], "app": "a"}, "3"),
+        ({"states": ["failed", "cancelled"]}, "23"),
+        ({"states": ["failed"], "since": third["start_time"]}, "3"),
         ({"app": "a"}, "45"),
         ({"app": "a' OR ''='"}, ""),
         ({"batch": "x", "app": "b"}, "6"),
