@@ -85,6 +85,32 @@ static void *commit(RwCall *call, const Draft *draft, RwHandler reply, GError **
     return rw_call_commit(call, reply);
 }
 
+static const Rw__Script__Slurm *slurm_of(const Rw__Command *command)
+{
+    return command != NULL && command->script != NULL ? command->script->slurm : NULL;
+}
+
+/* To a Slurm script, the ID of an array's first job stands for the whole array. */
+static bool await_whole_array(RwAdmin *admin, Rw__Request *request, GError **error)
+{
+    RW_EACH_FIELD (char, id, request, after) {
+        const RwJob *job = rw_core_find(rw_engine_core(admin->engine), id);
+        rw_auto Rw__Job *first = job != NULL
+                                     ? rw_message_copy(job->record)
+                                     : rw_store_read_job(rw_engine_store(admin->engine), id, NULL);
+        const Rw__Script__Slurm *slurm = first != NULL ? slurm_of(first->command) : NULL;
+        if (slurm == NULL || !g_str_equal(slurm->array_job, id))
+            continue;
+        if (*request->after_batch && !g_str_equal(request->after_batch, first->request->batch))
+            return rw_fail(error, RW_ERROR_INVALID,
+                           "after: job %s is an array, and a job can wait for one batch only; "
+                           "submit the arrays with one --batch",
+                           id);
+        rw_set_string(&request->after_batch, first->request->batch);
+    }
+    return true;
+}
+
 static bool prepare(RwAdmin *admin, Rw__SubmitJobRequest *job, GError **error)
 {
     if (strlen(job->key) > MAX_KEY_BYTES)
@@ -99,6 +125,8 @@ static bool prepare(RwAdmin *admin, Rw__SubmitJobRequest *job, GError **error)
         job->request = RW_NEW(request);
     if (job->request->pods != NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods: only a job on Kubernetes has them");
+    if (slurm_of(job->command) != NULL && !await_whole_array(admin, job->request, error))
+        return false;
     return admin->runner->prepare(admin->runner, job, error);
 }
 
@@ -153,7 +181,7 @@ static Rw__Command *complete_command(const Rw__Command *own, const Rw__Command *
 /* Slurm names an array after its first job. */
 static void name_array(Rw__Command *command, const char *array, uint64_t first)
 {
-    if (command == NULL || command->script == NULL || command->script->slurm == NULL)
+    if (slurm_of(command) == NULL)
         return;
     rw_set_string(&command->script->slurm->array, array);
     rw_set_printf(&command->script->slurm->array_job, "%" G_GUINT64_FORMAT, first);

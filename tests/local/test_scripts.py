@@ -157,6 +157,24 @@ def test_directives_are_honoured_or_reported(rankwise, script, tmp_path):
     assert "name it without 'bash'" in rankwise("submit", "bash", job, status=1).stderr
 
 
+def test_a_dependency_on_an_array_waits_for_all_of_it(rankwise, script, tmp_path):
+    array = script(
+        "#SBATCH -n 1 --array=1-2",
+        "[ $SLURM_ARRAY_TASK_ID = 1 ] || until [ -e go ]; do sleep 0.05; done",
+    )
+    rankwise("submit", array)
+    rankwise("wait", 1)
+    last = rankwise.submit(script("#SBATCH -n 1 -d afterok:1", "test -e go", name="last.sh"))
+    rankwise("run", "-n", 1, "--launcher", "none", "true")
+    assert rankwise.job(last)["state"] == "queued"
+
+    rankwise("submit", array)
+    both = script("#SBATCH -d afterok:1:5", "true", name="both.sh")
+    assert "job 5 is an array" in rankwise("submit", both, status=1).stderr
+    (tmp_path / "go").touch()
+    rankwise("wait", last)
+
+
 def test_a_script_as_other_systems_save_it(rankwise, tmp_path):
     text = "#!/bin/sh\n#SBATCH -n 2\necho $SLURM_NTASKS\n"
     for saved in ["\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.strip()]:
