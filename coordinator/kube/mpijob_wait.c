@@ -1,6 +1,7 @@
 /* An MPIJob before it has cores: tried out on the API server, queued, and told why it waits. */
 #include "common/array.h"
 #include "common/error.h"
+#include "coordinator/kube/common_parts.h"
 #include "coordinator/kube/mpijob.h"
 #include "coordinator/kube/shortfall.h"
 #include "coordinator/kube/status.h"
@@ -62,8 +63,10 @@ static json_t *slim(const json_t *pod)
             json_array_remove(volumes, i);
     slim_containers(RW_AT(spec, "containers"));
     slim_containers(RW_AT(spec, "initContainers"));
-    return json_pack("{s{ss sO} so}", "metadata", "namespace", RW_SPACE_OF(pod), "labels",
-                     RW_AT(pod, "metadata", "labels"), "spec", spec);
+    json_t *kept = json_pack("{s{ss so} so}", "metadata", "namespace", RW_SPACE_OF(pod), "labels",
+                             json_deep_copy(RW_AT(pod, "metadata", "labels")), "spec", spec);
+    rw_share_common_parts(kept);
+    return kept;
 }
 
 static void take_probe(RwWork *work, const char *role, json_t *reply, const GError *error)
@@ -180,6 +183,10 @@ static void wait_in_queue(RwVisit *visit, const RwShape *shape)
         rw_shortfall_withdraw(work);
         return;
     }
+    /* The first explanation may have met another write to the status, and been lost. */
+    json_t *said = rw_json_find(RW_AT(visit->mpijob, "status", "conditions"), "type", "Scheduled");
+    if (!g_str_equal(RW_TEXT_AT(said, "reason"), "Waiting"))
+        work->explain_time = 0;
     g_autofree char *why = rw_attempt_explain_wait(work);
     if (why == NULL)
         return;

@@ -1,5 +1,7 @@
 #include "coordinator/kube/trim.h"
 
+#include "coordinator/kube/common_parts.h"
+
 #define KEEP(object, ...) keep(object, (const char *const[]){__VA_ARGS__, NULL})
 
 static void keep(json_t *object, const char *const *keys)
@@ -22,11 +24,8 @@ static void trim_containers(json_t *containers, json_t *statuses)
 
 /* Another tenant's pod matters for the room that it takes. The coordinator's own is also the model
  * for stand-ins. */
-static void trim_pod(json_t *pod)
+static void trim_tenant(json_t *pod)
 {
-    g_autofree char *work = rw_work_id_of(RW_MIRROR_PODS, pod);
-    if (work != NULL)
-        return;
     json_t *spec = RW_AT(pod, "spec"), *status = RW_AT(pod, "status");
     json_object_del(RW_AT(pod, "metadata"), "annotations");
     KEEP(spec, "nodeName", "containers", "initContainers", "resources", "overhead", "affinity",
@@ -38,17 +37,27 @@ static void trim_pod(json_t *pod)
     trim_containers(RW_AT(spec, "initContainers"), RW_AT(status, "initContainerStatuses"));
 }
 
+static void trim_pod(json_t *pod)
+{
+    g_autofree char *work = rw_work_id_of(RW_MIRROR_PODS, pod);
+    if (work == NULL)
+        trim_tenant(pod);
+    rw_share_common_parts(pod);
+}
+
 static void trim_node(json_t *node)
 {
     json_object_del(RW_AT(node, "metadata"), "annotations");
     KEEP(RW_AT(node, "status"), "capacity", "allocatable", "conditions", "nodeInfo");
     KEEP(RW_AT(node, "status", "nodeInfo"), "bootID");
+    rw_share_common_parts(node);
 }
 
 static void trim_job(json_t *job)
 {
     json_object_del(RW_AT(job, "metadata"), "annotations");
     json_object_del(RW_AT(job, "spec", "template"), "spec");
+    rw_share_common_parts(job);
 }
 
 RwKubeTrim rw_trim_for(RwMirrorKind kind)
@@ -58,5 +67,5 @@ RwKubeTrim rw_trim_for(RwMirrorKind kind)
         [RW_MIRROR_PODS] = trim_pod,
         [RW_MIRROR_JOBS] = trim_job,
     };
-    return trims[kind];
+    return trims[kind] ?: rw_share_common_parts;
 }

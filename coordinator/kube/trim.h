@@ -2,5 +2,5 @@
 #pragma once
 #include "coordinator/kube/mirror.h"
 
-/* NULL for a kind that is kept whole. */
+/* What is left shares its parts with other objects. */
 RwKubeTrim rw_trim_for(RwMirrorKind kind);

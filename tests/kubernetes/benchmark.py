@@ -14,7 +14,7 @@ from pathlib import Path
 
 from support.cluster import Cluster, until
 from support.handmade import HandmadeJob
-from support.mpijobs import await_condition, await_reports, mpijob, pods_of
+from support.mpijobs import HOLD, await_condition, await_reason, await_reports, mpijob, pods_of
 from support.paths import BIN
 from support.release import Images, Release
 
@@ -99,15 +99,31 @@ def burst(space, images, options, workers=256):
     print(f"  {'MPIJob':32} {statistics.median(ours):5.2f}   (target 2)")
 
 
-def cpu_seconds(program, mark):
-    """Of the process of that name whose arguments or cgroup have the mark."""
+def find_process(program, mark):
+    """In /proc, the one of that name whose arguments or cgroup have the mark."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             known = (process / "cmdline").read_text() + (process / "cgroup").read_text()
             if known.split("\0")[0].endswith(program) and mark in known.replace("_", "-"):
-                fields = (process / "stat").read_text().rsplit(")", 1)[1].split()
-                return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+                return process
     raise LookupError(program)
+
+
+def find_servers(cluster, options):
+    """The API server and the coordinator."""
+    pods = cluster.api("GET", "/api/v1/pods")["items"]
+    own = next(pod for pod in pods if "coordinator" in pod["metadata"]["name"])
+    marks = {"kube-apiserver": options.state, "rankwise-coordinator": own["metadata"]["uid"]}
+    return [find_process(*mark) for mark in marks.items()]
+
+
+def cpu_seconds(process):
+    fields = (process / "stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def kilobytes(process):
+    return int((process / "status").read_text().split("RssAnon:")[1].split()[0]) * 1.024
 
 
 def bare_copy(made):
@@ -123,19 +139,17 @@ def bare_copy(made):
 
 def many(space, images, options):
     """MPIJobs applied at once, until each has its worker, launcher Job and other objects"""
-    pods = space.cluster.api("GET", "/api/v1/pods")["items"]
-    own = next(pod for pod in pods if "coordinator" in pod["metadata"]["name"])
-    marks = {"kube-apiserver": options.state, "rankwise-coordinator": own["metadata"]["uid"]}
+    servers = find_servers(space.cluster, options)
 
     def measure(label, objects):
-        before = [cpu_seconds(*mark) for mark in marks.items()]
+        before = list(map(cpu_seconds, servers))
         began, wanted = time.monotonic(), count(space, "jobs") + options.jobs
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(space.create, objects))
         until(lambda: count(space, "jobs") >= wanted, "the launcher Jobs")
         until(lambda: count(space, "pods", WORKERS) >= options.jobs, "the workers")
         seconds = time.monotonic() - began
-        spent = [f"{cpu_seconds(*mark) - old:.1f}" for mark, old in zip(marks.items(), before)]
+        spent = [f"{cpu_seconds(one) - old:.1f}" for one, old in zip(servers, before)]
         print(f"| {label} | {seconds:.1f} | {' | '.join(spent)} |")
 
     jobs = [mpijob(f"many{i}", images.mpi(), workers=1, cpu="1m") for i in range(options.jobs)]
@@ -151,6 +165,38 @@ def many(space, images, options):
         space.get(kind, f"many{i}{end}") for i in range(len(jobs)) for kind, end in parts.items()
     ]
     measure("The same objects made directly, on 16 connections", map(bare_copy, made))
+
+
+def queue(space, images, options):
+    """MPIJobs on a full cluster, until each is in the queue and says why it waits"""
+    servers, count = find_servers(space.cluster, options), 5 * options.jobs
+
+    def measure(label, jobs, names):
+        before, held = list(map(cpu_seconds, servers)), kilobytes(servers[1])
+        began = time.monotonic()
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(space.create, jobs))
+        for name in reversed(names):
+            until(lambda: space.get("mpijobs", name))
+            await_reason(space, name, "Scheduled", "Waiting")
+        seconds = time.monotonic() - began
+        spent = [f"{cpu_seconds(one) - old:.1f}" for one, old in zip(servers, before)]
+        time.sleep(15)  # for the allocator to give back what was freed
+        each = (kilobytes(servers[1]) - held) / count
+        print(f"| {label} | {seconds:.1f} | {' | '.join(spent)} | {each:.1f} |")
+
+    def job(name, argument, **annotations):
+        return mpijob(name, images.mpi(), ("probe", argument), annotations=annotations)
+
+    space.create(mpijob("full", images.mpi(), ("probe", HOLD), workers=3))
+    await_reports(space, "full")
+    heads = "Seconds | API server, CPU s | Coordinator, CPU s | Its memory, kB a job"
+    print(f"| {count} jobs | {heads} |\n|---|--:|--:|--:|--:|")
+    for label, prefix in ("One by one", "one"), ("As many again", "two"):
+        names = [f"{prefix}-{i}" for i in range(count)]
+        measure(label, [job(name, name) for name in names], names)
+    array = job("array", "{index}", array=f"1-{count}")
+    measure("As an array", [array], [f"array-{i + 1}" for i in range(count)])
 
 
 def run_shots(space, image, app, ranks, options):
@@ -190,7 +236,7 @@ def batch(space, images, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (start, burst, batch, many)}
+    parts = {part.__name__: part for part in (start, burst, batch, many, queue)}
     parser = argparse.ArgumentParser("tools/bench/kubernetes", description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="default: all")
     parser.add_argument("--rounds", type=int, default=5)
