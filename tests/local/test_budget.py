@@ -1,41 +1,28 @@
 """A power budget through the real daemons, on a made-up processor of two cores."""
 
-import time
-
 import pytest
-from support.agents import Machine
+from support.power import CAP, ZONE, RaplMachine
 from support.rankwise import eventually
 
-ZONE = "sys/devices/virtual/powercap/intel-rapl/intel-rapl:0"
-LIMIT = f"{ZONE}/constraint_0_power_limit_uw"
 SLEEP = "--launcher", "none", "--", "sleep", "600"
 
 
-class Processor(Machine):
+class Processor(RaplMachine):
     """Draws 20 W idle, and up to its limit while other programs keep it busy."""
 
     def __init__(self, root, cpus):
-        self.root, self.joules, self.counted = root, 0, time.monotonic()
-        self.put(f"{ZONE}/name", "package-0")
-        self.put(f"{ZONE}/enabled", "1")
-        self.put(f"{ZONE}/max_energy_range_uj", str(10**12))
-        self.put(f"{ZONE}/constraint_0_name", "long_term")
-        self.put(f"{ZONE}/constraint_0_time_window_us", str(10**6))
-        self.put(LIMIT, str(10**8))
-        for cpu in cpus:
-            folder = f"sys/devices/system/cpu/cpu{cpu}/topology"
-            self.put(f"{folder}/physical_package_id", "0")
-            self.put(f"{folder}/core_siblings_list", ",".join(map(str, cpus)))
-        super().__init__(root)
+        window = f"{ZONE}/constraint_0_time_window_us"
+        super().__init__(root, cpus, {f"{ZONE}/enabled": "1", window: "1000000", CAP: "100000000"})
 
     def limit(self):
-        return int((self.root / LIMIT).read_text() or 0) / 1e6
+        return int(self.read(CAP) or 0) / 1e6
+
+    def watts(self):
+        return self.limit() if self.busy else 20
 
     def tick(self):
         super().tick()
-        before, self.counted = self.counted, time.monotonic()
-        self.joules += (self.limit() if self.busy else 20) * (self.counted - before)
-        self.put(f"{ZONE}/energy_uj", str(round(self.joules * 1e6)))
+        self.count_energy()
 
 
 @pytest.fixture
