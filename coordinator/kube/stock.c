@@ -11,7 +11,7 @@ struct RwStock {
     GHashTable *stale_nodes; /* a set of RwNode */
     GHashTable *interests;   /* rules -> RwInterest */
     json_t *changed_nodes;   /* names, as keys: interests have not heard of these yet */
-    bool pods_changed, shy_pods_changed;
+    bool pods_changed;
 };
 
 struct RwInterest {
@@ -73,20 +73,43 @@ static bool same_node(const json_t *before, const json_t *after)
            rw_node_object_is_ready(before) == rw_node_object_is_ready(after);
 }
 
+static void mark_if_shunned(gpointer digest G_GNUC_UNUSED, gpointer value, gpointer shy)
+{
+    RwInterest *interest = value;
+    RW_EACH_JSON (pod, interest->rules.pods) {
+        const json_t *space =
+            rw_mirror_get(interest->stock->mirror, RW_MIRROR_SPACES, NULL, RW_SPACE_OF(pod));
+        interest->stale = interest->stale || rw_pod_shuns(shy, pod, space);
+    }
+}
+
+static void notice_shyness(const RwStock *stock, const json_t *pod)
+{
+    if (rw_pod_terms(pod, "podAntiAffinity") != NULL)
+        g_hash_table_foreach(stock->interests, mark_if_shunned, (gpointer)pod);
+}
+
+/* A pod's anti-affinity may go by the labels of other pods' namespaces. */
+static void mark_if_in_space(gpointer digest G_GNUC_UNUSED, gpointer value, gpointer name)
+{
+    RwInterest *interest = value;
+    interest->stale |= g_str_equal(RW_SPACE_OF(json_array_get(interest->rules.pods, 0)), name);
+}
+
 void rw_stock_notice(RwStock *stock, RwMirrorKind kind, const json_t *before, const json_t *after)
 {
     const json_t *object = after ?: before;
     if (kind == RW_MIRROR_PODS && !same_pod(before, after)) {
         mark_node(stock, rw_pod_node(object));
         stock->pods_changed = true;
-        stock->shy_pods_changed |= rw_pod_terms(object, "podAntiAffinity") != NULL;
+        notice_shyness(stock, before);
+        notice_shyness(stock, after);
     } else if (kind == RW_MIRROR_NODES && !same_node(before, after)) {
         mark_node(stock, RW_NAME_OF(object));
         json_object_set(stock->changed_nodes, RW_NAME_OF(object), json_true());
     } else if (kind == RW_MIRROR_SPACES) {
-        g_autoptr(GPtrArray) shy = rw_mirror_shy_pods(stock->mirror);
         stock->pods_changed = true;
-        stock->shy_pods_changed |= shy->len > 0;
+        g_hash_table_foreach(stock->interests, mark_if_in_space, (gpointer)RW_NAME_OF(object));
     }
 }
 
@@ -241,14 +264,14 @@ static bool flush_interests(RwStock *stock, double now)
     g_autoptr(GList) all = g_hash_table_get_values(stock->interests);
     for (const GList *item = all; item != NULL; item = item->next) {
         RwInterest *interest = item->data;
-        if (forgive(interest, now) || interest->stale || stock->shy_pods_changed ||
+        if (forgive(interest, now) || interest->stale ||
             (stock->pods_changed && interest->social) ||
             (nodes_changed && (interest->social || interest->spread)))
             g_ptr_array_add(wholly, interest);
         else if (changed->len > 0)
             g_ptr_array_add(partly, interest);
     }
-    stock->pods_changed = stock->shy_pods_changed = false;
+    stock->pods_changed = false;
     refresh_interests(stock, wholly, stock->cluster->nodes);
     refresh_interests(stock, partly, changed);
     return wholly->len + partly->len > 0;

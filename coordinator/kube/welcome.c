@@ -66,17 +66,18 @@ char *rw_rules_digest(const RwRules *rules)
     return rw_json_digest(all);
 }
 
-static bool shuns(const json_t *pod, const json_t *other)
+bool rw_pod_shuns(const json_t *pod, const json_t *other, const json_t *space)
 {
     RW_EACH_JSON (term, rw_pod_terms(pod, "podAntiAffinity"))
-        if (rw_match_term(term, pod, other, NULL))
+        if (rw_match_term(term, pod, other, space))
             return true;
     return false;
 }
 
 bool rw_pods_repel(const json_t *pod, const json_t *other)
 {
-    return shuns(pod, other) || shuns(other, pod) || rw_match_ports(pod, other);
+    return rw_pod_shuns(pod, other, NULL) || rw_pod_shuns(other, pod, NULL) ||
+           rw_match_ports(pod, other);
 }
 
 /* A node's value of a term's topology key, or NULL. */

@@ -26,6 +26,8 @@ char *rw_rules_digest(const RwRules *rules);
 bool rw_rules_are_social(const RwRules *rules);
 /* Whether they depend on how many nodes there are. */
 bool rw_rules_are_spread(const RwRules *rules);
+/* Whether the pod's anti-affinity means `other`. `space` is as for rw_match_term. */
+bool rw_pod_shuns(const json_t *pod, const json_t *other, const json_t *space);
 /* Whether the two may not share a node. */
 bool rw_pods_repel(const json_t *pod, const json_t *other);
 

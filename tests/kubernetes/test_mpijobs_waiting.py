@@ -71,6 +71,26 @@ def test_another_tenants_pod_is_waited_for(cluster, space, images, widgets):
     await_condition(space, "second", "Succeeded")
 
 
+def test_a_tenant_that_shuns_a_job_is_waited_for(cluster, space, images):
+    job = quick_job("shunned", images.mpi())
+    template(job)["nodeSelector"] = {"kubernetes.io/hostname": cluster.nodes()[0]}
+    term = {
+        "labelSelector": {"matchLabels": {"training.kubeflow.org/job-role": "worker"}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    spec = {
+        **template(job),
+        "containers": [{"name": "shy", "image": images.mpi(), "command": ["sleep", "999"]}],
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}},
+    }
+    space.create({"kind": "Pod", "metadata": {"name": "tenant"}, "spec": spec})
+    until(lambda: space.get("pods", "tenant")["spec"].get("nodeName"))
+    space.create(job)
+    await_wait(space, "shunned", f"{len(cluster.nodes())} nodes are ruled out")
+    space.delete("pods", "tenant")
+    await_condition(space, "shunned", "Succeeded")
+
+
 def test_a_quota_is_waited_for(space, images):
     quota = {"metadata": {"name": "few"}, "spec": {"hard": {"pods": "2"}}}
     space.create({"kind": "ResourceQuota", **quota})
