@@ -20,9 +20,12 @@ from support.rankwise import Rankwise
 
 @pytest.fixture
 def rankwise(rankwise, two_cores):
-    """As on a machine of two cores, whatever this one has."""
-    rankwise.popen["preexec_fn"] = lambda: os.sched_setaffinity(0, two_cores[0] | two_cores[1])
-    return rankwise
+    """As on a machine of two cores, whatever this one has. Commands inherit that: a `preexec_fn`
+    would need a real fork, which can hang for ever while a gRPC channel is open."""
+    every = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, two_cores[0] | two_cores[1])
+    yield rankwise
+    os.sched_setaffinity(0, every)
 
 
 @pytest.fixture(scope="session")

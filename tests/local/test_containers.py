@@ -43,7 +43,7 @@ def shelf():
 @pytest.fixture(scope="module")
 def mpi_image(shelf):
     programs = PROBE, BUILD / "tests/throughput", BUILD / "tests/elastic"
-    return images.build_mpi_image("openmpi4", shelf / "mpi.tar", *programs)
+    return images.build_mpi_image("openmpi", shelf / "mpi.tar", *programs)
 
 
 @pytest.fixture(params=["self", pytest.param("rootless", marks=needs_root)])

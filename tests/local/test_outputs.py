@@ -31,7 +31,7 @@ def make_jobs(rankwise):
     ]
     done = [rankwise(*command, status=None, errors="replace") for command in commands]
     assert [bool(each.returncode) for each in done] == [0, 1, 0, 1, 0, 0, 0, 1, 1], done
-    assert "mpirun" in done[1].stdout
+    assert re.search("mpirun|prterun", done[1].stdout)
     rankwise.await_state(4, "running")
     return {str(each.args): each.stdout + each.stderr for each in done}
 

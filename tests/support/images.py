@@ -112,5 +112,5 @@ def docker_archive(*layers, **options):
 
 def build_mpi_image(mpi, path, *programs):
     builder = ROOT / "tests/kubernetes/testbed/build-mpi-image"
-    subprocess.run([builder, mpi, "mpi:1", path, *programs], check=True)
+    subprocess.run(["env", "WITHOUT_SSH=1", builder, mpi, "mpi:1", path, *programs], check=True)
     return path
