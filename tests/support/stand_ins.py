@@ -54,7 +54,7 @@ def add_root_file_system(folder):
 
 def add_image(folder):
     solver = shutil.copy("/usr/bin/cat", folder / "data/solver")
-    images.build_mpi_image("openmpi4", folder / "solver.tar", solver)
+    images.build_mpi_image("openmpi", folder / "solver.tar", solver)
 
 
 def add_log(folder):

@@ -53,6 +53,9 @@ static void set_for_open_mpi(GStrv *environment, const Rw__Task *task)
     set(environment, "OMPI_MCA_orte_tmpdir_base", tmp);
     set(environment, "PRTE_MCA_prte_tmpdir_base", tmp);
     set(environment, "OMPI_MCA_btl_vader_backing_directory", shm);
+    /* Open MPI 4 stops unless it finds one of these, though it needs none on one machine. */
+    if (task->command->image != NULL)
+        set(environment, "OMPI_MCA_plm_rsh_agent", "ssh : rsh : false");
     if (geteuid() == 0) {
         set(environment, "OMPI_ALLOW_RUN_AS_ROOT", "1");
         set(environment, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
