@@ -11,8 +11,6 @@ enum {
     /* A pass is followed by a rest of twice its time, but of a millisecond for so many nodes at
      * most. Otherwise a large cluster's reports would keep one running for ever. */
     NODES_PER_REST_MS = 50,
-    /* While agents join, their handshakes need the processor, and each pass is soon outdated. */
-    JOINING_REST_FACTOR = 10,
 };
 
 typedef struct {
@@ -30,7 +28,7 @@ struct RwEngine {
     RwHistory *history;
     guint next_record;
     double turn_seconds, pass_seconds;
-    gint64 rest_end, joining_end; /* monotonic */
+    gint64 rest_end; /* monotonic */
 };
 
 static gboolean record_history(gpointer data)
@@ -133,9 +131,7 @@ static bool run_pass(RwEngine *engine, double now)
     gint64 longest = rw_core_cluster(engine->core)->nodes->len / NODES_PER_REST_MS * 1000L;
     engine->pass_seconds = (double)(end - start) / G_USEC_PER_SEC;
     gint64 rest = unfinished ? (end - start) / 4 : 2 * (end - start);
-    engine->rest_end =
-        end + (start < engine->joining_end ? JOINING_REST_FACTOR * MIN(end - start, longest)
-                                           : MIN(rest, longest));
+    engine->rest_end = end + MIN(rest, longest);
     return unfinished;
 }
 
@@ -181,11 +177,6 @@ void rw_engine_touch(RwEngine *engine)
     g_clear_handle_id(&engine->next_turn, g_source_remove);
     engine->turn_is_due = true;
     engine->next_turn = g_idle_add_full(G_PRIORITY_DEFAULT, take_turn, engine, NULL);
-}
-
-void rw_engine_notice_join(RwEngine *engine)
-{
-    engine->joining_end = g_get_monotonic_time() + G_USEC_PER_SEC;
 }
 
 RwNode *rw_engine_find_node(const RwEngine *engine, const char *name, GError **error)

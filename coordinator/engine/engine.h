@@ -33,8 +33,6 @@ void rw_engine_unobserve(RwEngine *engine, void *data);
 
 /* Call after any change to the core. The turn comes from the main loop. */
 void rw_engine_touch(RwEngine *engine);
-/* For a moment, passes on a large cluster make way for more agents. */
-void rw_engine_notice_join(RwEngine *engine);
 
 RwNode *rw_engine_find_node(const RwEngine *engine, const char *name, GError **error);
 

@@ -165,7 +165,6 @@ static bool take_hello(Agent *agent, const Rw__Hello *hello, GError **error)
     RwCluster *cluster = rw_core_cluster(rw_engine_core(fleet->engine));
     agent->node = rw_cluster_join(cluster, hello->node, machine, NULL);
     RW_REPLACE(agent->node->enforcement, rw_message_copy(hello->enforcement));
-    rw_engine_notice_join(fleet->engine);
     take_survey(agent, hello->survey);
     if (hello->sample != NULL)
         rw_node_observe(agent->node, hello->sample);
