@@ -51,12 +51,16 @@ unsigned rw_archive_states(const Rw__ListJobsRequest *filters)
     " AND (?3 = '' OR app = ?3) AND (?4 = '' OR batch = ?4 AND (?5 OR " RW_NOT_RERUN "))"          \
     " AND iif(ended, ?6 >> state & 1 AND end_time >= ?7, ?8) "
 
+#define ENDED_SINCE "SELECT id FROM jobs INDEXED BY ends WHERE ended AND end_time >= ?"
+#define RECENT ENDED_SINCE "7 UNION ALL SELECT id FROM jobs WHERE NOT ended"
+
 /* One statement for each index that can serve. */
 typedef enum {
     BY_BATCH,
     BY_UNFINISHED,
     BY_APP,
     BY_OWNER,
+    BY_END,
     BY_UNSOUND,
     BY_ID,
 } Index;
@@ -68,32 +72,30 @@ typedef enum {
             "SELECT " columns " FROM jobs WHERE app = ?3 AND" FILTERS rest,                        \
             "SELECT " columns                                                                      \
             " FROM jobs WHERE owner = json_extract(?2, '$[0]') AND" FILTERS rest,                  \
+            "SELECT " columns " FROM jobs NOT INDEXED WHERE id IN (" RECENT ") AND" FILTERS rest,  \
             "SELECT " columns " FROM jobs WHERE succeeded = 0 AND" FILTERS rest,                   \
             "SELECT " columns " FROM jobs WHERE" FILTERS rest                                      \
     }
 
-static Index index_for(const Rw__ListJobsRequest *filters)
+/* Each page sorts all of them by ID. Beyond these, a walk through the history costs less. */
+static bool few_ended_since(RwStore *store, double since)
+{
+    RwSql *sql = rw_store_sql(store);
+    g_autoptr(RwQuery) row = rw_sql_query(sql, ENDED_SINCE " LIMIT 1 OFFSET 20000", "d", since);
+    return !rw_sql_next(sql, row, NULL);
+}
+
+static Index index_for(RwStore *store, const Rw__ListJobsRequest *filters)
 {
     if (*filters->batch != '\0')
         return BY_BATCH;
     if (rw_archive_states(filters) <= UNFINISHED)
         return BY_UNFINISHED;
+    if (filters->since > 0 && few_ended_since(store, filters->since))
+        return BY_END;
     if ((rw_archive_states(filters) & ~UNSOUND) == 0)
         return BY_UNSOUND;
     return *filters->app != '\0' ? BY_APP : filters->n_owners == 1 ? BY_OWNER : BY_ID;
-}
-
-/* The ID up to which every job had ended by then. It reads all later ends, so the first page alone
- * asks. */
-static uint64_t last_before(RwStore *store, double since)
-{
-    static const char first[] =
-        "SELECT coalesce(min(id) - 1, (SELECT max(id) FROM jobs)) FROM ("
-        "    SELECT min(id) AS id FROM jobs INDEXED BY ends WHERE ended AND end_time >= ?"
-        "    UNION ALL SELECT min(id) FROM jobs WHERE NOT ended)";
-    RwSql *sql = rw_store_sql(store);
-    g_autoptr(RwQuery) row = rw_sql_query(sql, first, "d", since);
-    return rw_sql_next(sql, row, NULL) ? (uint64_t)sqlite3_column_int64(row, 0) : 0;
 }
 
 static RwQuery *filter(RwStore *store, const char *const by_index[],
@@ -104,9 +106,7 @@ static RwQuery *filter(RwStore *store, const char *const by_index[],
         json_array_append_new(names, json_string(owner));
     g_autofree char *owners = json_dumps(names, JSON_COMPACT);
     int64_t states = rw_archive_states(filters);
-    if (after == 0 && filters->since > 0)
-        after = last_before(store, filters->since);
-    const char *text = by_index[index_for(filters)];
+    const char *text = by_index[index_for(store, filters)];
     return rw_sql_query(rw_store_sql(store), text, "isssiidi", after, owners, filters->app,
                         filters->batch, (int64_t)filters->all, states, filters->since,
                         states & UNFINISHED);
