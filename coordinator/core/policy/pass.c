@@ -198,6 +198,14 @@ static size_t list_stand_ins(const Walk *walk, const RwTurn *turn, size_t at, co
     return count + rw_turns_peek(walk->turns, jobs[0], jobs + count, RW_NEIGHBOUR_CHOICE - count);
 }
 
+static bool any_may_start(const Walk *walk, RwJob *const *jobs, size_t count)
+{
+    RW_EACH_OF (RwJob, job, jobs, count)
+        if (may_start(walk, job))
+            return true;
+    return false;
+}
+
 /* Jobs that are hungry for bandwidth run faster beside light ones, which is worth a few places. */
 static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at,
                                        const uint32_t *ranks)
@@ -209,6 +217,8 @@ static void yield_to_better_neighbours(Walk *walk, const RwTurn *turn, size_t at
         return;
     for (; job->yielded < MOST_YIELDS && !lacks_cores(walk, job); job->yielded++) {
         size_t count = list_stand_ins(walk, turn, at, ranks, jobs);
+        if (!any_may_start(walk, jobs + 1, count - 1))
+            return;
         size_t best = rw_place_choose(jobs, count, walk->pass->cluster);
         if (best == 0 || !consider(walk, jobs[best], ranks[at], false))
             return;
@@ -263,10 +273,7 @@ static bool needs_plan(const Walk *walk, const RwTurn *turn)
 {
     if (turn->jobs[0]->ticket.batch == NULL)
         return false;
-    bool may_matter = !has_reservation(walk);
-    for (size_t i = 0; i < turn->count; i++)
-        may_matter = may_matter || may_start(walk, turn->jobs[i]);
-    return may_matter &&
+    return (!has_reservation(walk) || any_may_start(walk, turn->jobs, turn->count)) &&
            (turn->count > 1 || has_running_sibling(turn->jobs[0], walk->pass->cluster));
 }
 
