@@ -91,6 +91,7 @@ static void test_an_agent_that_floods_is_cut_off(void)
     g_autoptr(RwRunner) runner = rw_local_runner_new(engine);
     g_autoptr(RwFleet) fleet = rw_fleet_new(engine, runner);
     g_autoptr(RwRpcServer) server = rw_rpc_server_new(address, rw_fleet_serve, fleet, NULL);
+    g_assert_nonnull(server);
     RwStream *stream = rw_stream_connect_tls(address, NULL, RW_AGENT_METHOD,
                                              &rw__assignment__descriptor, &handler, &reason);
     say_hello(stream);

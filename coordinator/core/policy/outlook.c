@@ -133,7 +133,7 @@ static RwRoom free_now(const RwNode *node)
 
 static RwRoom *copy_free_rooms(const RwCluster *cluster)
 {
-    RwRoom *rooms = g_new(RwRoom, cluster->nodes->len);
+    RwRoom *rooms = g_new0(RwRoom, cluster->nodes->len);
     RW_EACH (RwNode, node, cluster->nodes)
         rooms[node->index] = free_now(node);
     return rooms;
