@@ -12,6 +12,11 @@ export RANKWISE_HOME=/run/home
 section() { printf '\\f'; "$@"; }
 started() { until [[ $(rankwise logs "$1" | grep -c page_nodes) == 2 ]]; do sleep 0.5; done; }
 cd /run
+# Emulated, any command keeps a core busy, and a job avoids those. So one NUMA node is kept quiet.
+rankwise up >/dev/null
+taskset -p 1 $$ >/dev/null
+is_quiet() { rankwise nodes --json | jq -e '[.[0].sample.cores[2:][].others] | max < 0.2'; }
+until is_quiet >/dev/null; do sleep 1; done
 rankwise submit -n 2 probe gate >/dev/null
 started 1
 rankwise submit -n 2 --memory-per-rank 64M probe gate >/dev/null
@@ -22,6 +27,7 @@ section rankwise nodes --json
 touch gate
 rankwise wait 1 2
 rankwise down
+taskset -p ff $$ >/dev/null
 section ls /sys/fs/cgroup
 
 # The system-wide service, in the cgroups that systemd would make for its units.
