@@ -23,3 +23,9 @@ char *rw_command_search_path(const Rw__Command *command, const char *name);
 
 /* As it would be typed in a shell. */
 char *rw_command_format(const Rw__Command *command);
+
+/* Its script's Slurm settings, or NULL. Takes NULL. */
+static inline const Rw__Script__Slurm *rw_command_slurm(const Rw__Command *command)
+{
+    return command != NULL && command->script != NULL ? command->script->slurm : NULL;
+}

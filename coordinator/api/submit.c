@@ -1,6 +1,7 @@
 #include "coordinator/api/submit.h"
 
 #include "common/array.h"
+#include "common/command.h"
 #include "common/error.h"
 #include "coordinator/api/replies.h"
 #include "coordinator/api/service.h"
@@ -85,11 +86,6 @@ static void *commit(RwCall *call, const Draft *draft, RwHandler reply, GError **
     return rw_call_commit(call, reply);
 }
 
-static const Rw__Script__Slurm *slurm_of(const Rw__Command *command)
-{
-    return command != NULL && command->script != NULL ? command->script->slurm : NULL;
-}
-
 /* To a Slurm script, the ID of an array's first job stands for the whole array. */
 static bool await_whole_array(RwAdmin *admin, Rw__Request *request, GError **error)
 {
@@ -98,7 +94,7 @@ static bool await_whole_array(RwAdmin *admin, Rw__Request *request, GError **err
         rw_auto Rw__Job *first = job != NULL
                                      ? rw_message_copy(job->record)
                                      : rw_store_read_job(rw_engine_store(admin->engine), id, NULL);
-        const Rw__Script__Slurm *slurm = first != NULL ? slurm_of(first->command) : NULL;
+        const Rw__Script__Slurm *slurm = first != NULL ? rw_command_slurm(first->command) : NULL;
         if (slurm == NULL || !g_str_equal(slurm->array_job, id))
             continue;
         if (*request->after_batch && !g_str_equal(request->after_batch, first->request->batch))
@@ -125,7 +121,7 @@ static bool prepare(RwAdmin *admin, Rw__SubmitJobRequest *job, GError **error)
         job->request = RW_NEW(request);
     if (job->request->pods != NULL)
         return rw_fail(error, RW_ERROR_INVALID, "pods: only a job on Kubernetes has them");
-    if (slurm_of(job->command) != NULL && !await_whole_array(admin, job->request, error))
+    if (rw_command_slurm(job->command) != NULL && !await_whole_array(admin, job->request, error))
         return false;
     return admin->runner->prepare(admin->runner, job, error);
 }
@@ -181,7 +177,7 @@ static Rw__Command *complete_command(const Rw__Command *own, const Rw__Command *
 /* Slurm names an array after its first job. */
 static void name_array(Rw__Command *command, const char *array, uint64_t first)
 {
-    if (slurm_of(command) == NULL)
+    if (rw_command_slurm(command) == NULL)
         return;
     rw_set_string(&command->script->slurm->array, array);
     rw_set_printf(&command->script->slurm->array_job, "%" G_GUINT64_FORMAT, first);

@@ -73,7 +73,8 @@ static bool parse(Wish *wish, char **argv, char **more, GError **error)
     for (; more != NULL && *more != NULL; more++)
         g_ptr_array_add(words, *more);
     wish->job = rw_cli_parse_job(&rw_command_submit, (char **)words->pdata, options, error);
-    const Rw__Script__Slurm *slurm = wish->job != NULL ? rw_cli_slurm_of(wish->job) : NULL;
+    const Rw__Script__Slurm *slurm =
+        wish->job != NULL ? rw_command_slurm(wish->job->command) : NULL;
     if (wish->array == NULL && slurm != NULL && *slurm->array != '\0')
         wish->array = g_strdup(slurm->array);
     if (wish->job == NULL || wish->array == NULL)

@@ -136,7 +136,7 @@ bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error)
 
 bool rw_cli_check_single(const Rw__SubmitJobRequest *job, GError **error)
 {
-    const Rw__Script__Slurm *slurm = rw_cli_slurm_of(job);
+    const Rw__Script__Slurm *slurm = rw_command_slurm(job->command);
     return slurm == NULL || *slurm->array == '\0' ||
            rw_fail(error, RW_ERROR_INVALID, "the script asks for an array; use `rankwise submit`");
 }

@@ -8,9 +8,3 @@ bool rw_cli_adopt_script(Rw__SubmitJobRequest *job, GError **error);
 
 /* For a command that cannot make an array. */
 bool rw_cli_check_single(const Rw__SubmitJobRequest *job, GError **error);
-
-/* The job's Slurm settings, or NULL. */
-static inline Rw__Script__Slurm *rw_cli_slurm_of(const Rw__SubmitJobRequest *job)
-{
-    return job->command->script != NULL ? job->command->script->slurm : NULL;
-}

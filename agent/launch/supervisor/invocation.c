@@ -4,6 +4,7 @@
 #include "agent/launch/supervisor/script.h"
 #include "agent/launch/supervisor/steps.h"
 #include "agent/launch/supervisor/variables.h"
+#include "common/command.h"
 #include "common/file.h"
 #include "common/slurm.h"
 
@@ -97,7 +98,7 @@ bool rw_invocation_init(RwInvocation *invocation, const Rw__Task *task, GError *
     add_mpirun(argv, task);
     add_shim(argv, task);
     invocation->environment = rw_variables_of_task(task);
-    if (task->command->script != NULL && task->command->script->slurm != NULL) {
+    if (rw_command_slurm(task->command) != NULL) {
         invocation->environment = rw_slurm_set_variables(invocation->environment, task);
         rw_script_add_redirections(argv, task, invocation->environment);
     }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "agent/launch/folder.h"
+#include "common/command.h"
 #include "common/cpuset.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -84,7 +85,6 @@ static bool offer_srun(const char *folder, GStrv *environment, GError **error)
 
 bool rw_steps_prepare(const Rw__Task *task, const char *map, GStrv *environment, GError **error)
 {
-    const Rw__Script *script = task->command->script;
     g_autofree char *folder = g_path_get_dirname(map);
     /* Open MPI would split the path at a space, which a home folder may well have. */
     g_autofree char *tmp = rw_folder_follow(task->name, RW_TASK_TMP);
@@ -98,5 +98,5 @@ bool rw_steps_prepare(const Rw__Task *task, const char *map, GStrv *environment,
         *environment =
             g_environ_setenv(*environment, VARIABLES[i].name, values[VARIABLES[i].value], TRUE);
     return link_to_ours("rankwise-shim", binder, error) && rw_file_write_text(hosts, host, error) &&
-           (script == NULL || script->slurm == NULL || offer_srun(folder, environment, error));
+           (rw_command_slurm(task->command) == NULL || offer_srun(folder, environment, error));
 }
